@@ -21,13 +21,21 @@ pub struct BaselineArgs {
     /// The baseline to create or update
     #[arg(default_value = "baseline.toml")]
     file: PathBuf,
+    /// Also remove the entries that name none of the run's scenarios
+    #[arg(long)]
+    prune: bool,
 }
 
 pub fn run(args: &BaselineArgs) -> Result<Exit> {
-    let Changes { added, removed } = update(&args.file, &report::read(&args.results)?)?;
+    let Changes { added, removed, unmatched } = update(&args.file, &report::read(&args.results)?, args.prune)?;
     say(format_args!("{}: {added} added, {removed} removed", args.file.display()));
     if added > 0 {
         say("Each new entry's reason is what was seen. Confirm it, and say why.");
+    }
+    if unmatched > 0 {
+        say(format_args!(
+            "Kept {unmatched} that named no scenario in that run. If those are gone for good, add --prune."
+        ));
     }
     Ok(Exit::AsExpected)
 }

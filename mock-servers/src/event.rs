@@ -13,8 +13,9 @@ pub type Headers = BTreeMap<String, String>;
 pub type Parameters = BTreeMap<String, String>;
 
 /// One thing that a mock, the model or the browser saw or did.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Event {
     /// A stdio process started. Instances count from 1, and `args` leaves out `argv[0]`.
     Start { instance: u32, pid: u32, args: Vec<String>, env: BTreeMap<String, String>, cwd: String },

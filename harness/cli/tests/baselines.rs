@@ -60,7 +60,9 @@ fn writing_a_baseline_keeps_reasons_and_comments() {
     folder.scenario("old", &failing).scenario("new", &failing);
     let known = "# Ours.\n[host.sh.failures]\n'own/listed' = 'Mended.'\n# Why.\n'own/old' = 'Our reason.'\n'own/gone' = 'Gone.'\n";
     folder.write("known.toml", known).run("--baseline known.toml").exits(1);
-    folder.hostcheck("baseline results.json known.toml").exits(0).says("1 added, 2 removed");
+    folder.hostcheck("baseline results.json known.toml").exits(0).says("1 added, 1 removed").says("Kept 1");
+    assert!(folder.read("known.toml").contains("'own/gone' = 'Gone.'"));
+    folder.hostcheck("baseline results.json known.toml --prune").exits(0).says("0 added, 1 removed");
     insta::assert_snapshot!(folder.read("known.toml"));
     folder.run("--baseline known.toml").exits(0);
     folder.hostcheck("baseline results.json").exits(0);

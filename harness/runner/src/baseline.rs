@@ -105,26 +105,35 @@ impl Baseline {
         };
         let unmatched = self.entries.iter().filter(|(entry, _)| !is_matched(entry));
         unmatched
-            .map(|(entry, _)| {
-                self.stale(format!("lists `{}`, which names no scenario in this run's folders", entry.text))
+            .map(|(entry, _)| Problem {
+                unmatched_entry: Some(entry.text.clone()),
+                ..self.stale(format!("lists `{}`, which names no scenario in this run's folders", entry.text))
             })
             .collect()
     }
 
     fn stale(&self, cause: String) -> Problem {
-        Problem { host: self.host.clone(), kind: ProblemKind::StaleBaseline, message: format!("{} {cause}", self.file) }
+        Problem {
+            host: self.host.clone(),
+            kind: ProblemKind::StaleBaseline,
+            message: format!("{} {cause}", self.file),
+            unmatched_entry: None,
+        }
     }
 }
 
-/// How many entries `update` added and removed.
+/// How many entries `update` added and removed, and how many it kept although they name no scenario.
 #[derive(Default)]
 pub struct Changes {
     pub added: usize,
     pub removed: usize,
+    pub unmatched: usize,
 }
 
 /// Makes a baseline file agree with a run. Reasons, comments and entries for cases that did not run are kept.
-pub fn update(path: &Path, results: &Results) -> Result<Changes> {
+///
+/// An entry that names no scenario goes only with `prune`, since the run may have lacked the user's own scenarios.
+pub fn update(path: &Path, results: &Results, prune: bool) -> Result<Changes> {
     let mut document = DocumentMut::new();
     if path.exists() {
         let source = Source::read(path)?;
@@ -143,13 +152,15 @@ pub fn update(path: &Path, results: &Results) -> Result<Changes> {
             .iter()
             .map(|(id, reason)| (Filter::new(id), reason.as_str().unwrap_or_default().to_owned()))
             .collect();
+        let is_unmatched = |entry: &Filter| {
+            results.problems.iter().any(|it| it.host == host.name && it.unmatched_entry.as_ref() == Some(&entry.text))
+        };
         let is_stale = |entry: &Filter| {
-            let reported =
-                |it: &Problem| it.host == host.name && it.message.contains(&format!("lists `{}`", entry.text));
-            results.problems.iter().any(reported) || own().any(|it| it.checks_held() && entry.names(&it.scenario))
+            (prune && is_unmatched(entry)) || own().any(|it| it.checks_held() && entry.names(&it.scenario))
         };
         let stale: Vec<_> = entries.extract_if(.., |(entry, _)| is_stale(entry)).collect();
         changes.removed += stale.iter().filter(|(entry, _)| failures.remove(&entry.text).is_some()).count();
+        changes.unmatched += entries.iter().filter(|(entry, _)| is_unmatched(entry)).count();
         for failed in own().filter(|result| result.outcome == Outcome::Fail) {
             if entries.iter().any(|(entry, _)| entry.names(&failed.scenario)) {
                 continue;

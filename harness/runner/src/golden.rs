@@ -92,7 +92,12 @@ impl Goldens {
                 let id = file[host.name.len() + 1..].strip_suffix(".snap");
                 if id.is_some_and(|id| admits(filters, id) && !pinned.contains(id)) {
                     let message = format!("no scenario pins {}; delete it", shelf.name(&file));
-                    problems.push(Problem { host: host.name.clone(), kind: ProblemKind::OrphanedGolden, message });
+                    problems.push(Problem {
+                        host: host.name.clone(),
+                        kind: ProblemKind::OrphanedGolden,
+                        message,
+                        unmatched_entry: None,
+                    });
                 }
             }
         }

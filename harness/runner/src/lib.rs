@@ -1,6 +1,7 @@
 //! Runs scenarios against MCP hosts and judges the evidence.
 
 pub mod adapter;
+mod allocator;
 pub mod baseline;
 pub mod case;
 pub mod check;

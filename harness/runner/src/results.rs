@@ -134,6 +134,9 @@ pub struct Problem {
     pub host: String,
     pub kind: ProblemKind,
     pub message: String,
+    /// The baseline entry, if the problem is that it names no scenario.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unmatched_entry: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -11,6 +11,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 
 const MAX_AT_ONCE: usize = 256;
+/// Jobs that make more than this together take turns, which keeps the runner small.
+const MAX_GENERATED_BYTES: usize = 6 << 20;
 const DESCRIPTORS_A_JOB: u64 = 32;
 /// One look can fall between two processes that hand work to each other.
 const LOOKS_TO_BE_IDLE: u32 = 2;
@@ -19,13 +21,21 @@ pub struct Cost {
     /// About how long the job is busy at first.
     pub busy: Duration,
     pub memory_mb: u64,
+    /// The bulk that its mocks make, in this process.
+    pub generated_bytes: usize,
+}
+
+/// A thread that takes one job after another, until this is dropped.
+struct Worker {
+    jobs: mpsc::Sender<usize>,
+    /// Its folder in `/proc`.
+    thread: Arc<OnceLock<PathBuf>>,
 }
 
 struct Active {
     job: usize,
     cost: Cost,
-    /// Its thread's folder in `/proc`.
-    thread: Arc<OnceLock<PathBuf>>,
+    worker: Worker,
     next_look: Instant,
     idle_looks: u32,
 }
@@ -33,7 +43,7 @@ struct Active {
 impl Active {
     /// A timer cannot tell a job that waits from one that a loaded machine starves, and would pile more load on it.
     fn look(&mut self, now: Instant) {
-        let is_idle = self.thread.get().is_some_and(|thread| !wants_a_core(thread));
+        let is_idle = self.worker.thread.get().is_some_and(|thread| !wants_a_core(thread));
         self.idle_looks = if is_idle { self.idle_looks + 1 } else { 0 };
         let pause = (self.cost.busy / 8).max(Duration::from_millis(2));
         let longer = 4_u32.saturating_pow(self.idle_looks.saturating_sub(1));
@@ -55,21 +65,35 @@ fn wants_a_core(thread: &Path) -> bool {
 }
 
 /// Starts the jobs in their order and hands each result to `finished` on this thread. `limit` replaces the pacing with
-/// a fixed number at once. Nothing more is started after an interrupt.
-pub fn run_all<J: Sync, R: Send>(
+/// a fixed number at once. Nothing more is started after an interrupt. `S` is what a thread keeps between its jobs.
+pub fn run_all<J: Sync, R: Send, S: Default>(
     jobs: &[J],
     limit: Option<usize>,
     interrupted: &CancellationToken,
     cost: impl Fn(&J) -> Cost,
-    work: impl Fn(&J) -> R + Sync,
+    work: impl Fn(&J, &mut S) -> R + Sync,
     mut finished: impl FnMut(R),
 ) {
     let cores = limit.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let at_once = limit.unwrap_or(MAX_AT_ONCE).min((raise_descriptor_limit() / DESCRIPTORS_A_JOB) as usize).max(1);
     let memory_mb = memory_budget_mb();
     let (done, results) = mpsc::channel();
-    let (mut queue, mut active) = (VecDeque::from_iter(0..jobs.len()), Vec::<Active>::new());
     std::thread::scope(|scope| {
+        let hire = || {
+            let (done, work) = (done.clone(), &work);
+            let ((sender, given), thread) = (mpsc::channel(), Arc::new(OnceLock::new()));
+            let worker = Worker { jobs: sender, thread: Arc::clone(&thread) };
+            scope.spawn(move || {
+                thread.get_or_init(|| Path::new("/proc").join(fs::read_link("/proc/thread-self").unwrap_or_default()));
+                let mut kept = S::default();
+                for job in given {
+                    // A panic is handed over, or the loop would wait for this job for ever.
+                    let _ = done.send((job, catch_unwind(AssertUnwindSafe(|| work(&jobs[job], &mut kept)))));
+                }
+            });
+            worker
+        };
+        let (mut queue, mut active, mut free) = (VecDeque::from_iter(0..jobs.len()), Vec::<Active>::new(), Vec::new());
         loop {
             if interrupted.is_cancelled() {
                 queue.clear();
@@ -78,35 +102,27 @@ pub fn run_all<J: Sync, R: Send>(
             active.iter_mut().filter(|it| paced && it.next_look <= now).for_each(|it| it.look(now));
             while let Some(&job) = queue.front() {
                 let cost = cost(&jobs[job]);
+                let generated: usize = active.iter().map(|it| it.cost.generated_bytes).sum();
                 let fits = active.len() < at_once
                     && active.iter().filter(|it| it.idle_looks < LOOKS_TO_BE_IDLE).count() < cores
-                    && active.iter().map(|it| it.cost.memory_mb).sum::<u64>() + cost.memory_mb <= memory_mb;
+                    && active.iter().map(|it| it.cost.memory_mb).sum::<u64>() + cost.memory_mb <= memory_mb
+                    && (generated.min(cost.generated_bytes) == 0
+                        || generated + cost.generated_bytes <= MAX_GENERATED_BYTES);
                 if !fits && !active.is_empty() {
                     break;
                 }
                 queue.pop_front();
-                let (done, work, thread) = (done.clone(), &work, Arc::new(OnceLock::new()));
-                active.push(Active {
-                    job,
-                    next_look: now + cost.busy,
-                    cost,
-                    thread: Arc::clone(&thread),
-                    idle_looks: 0,
-                });
-                scope.spawn(move || {
-                    thread.get_or_init(|| {
-                        Path::new("/proc").join(fs::read_link("/proc/thread-self").unwrap_or_default())
-                    });
-                    // A panic is handed over, or the loop would wait for this job for ever.
-                    done.send((job, catch_unwind(AssertUnwindSafe(|| work(&jobs[job])))))
-                });
+                let worker: Worker = free.pop().unwrap_or_else(hire);
+                let _ = worker.jobs.send(job);
+                active.push(Active { job, next_look: now + cost.busy, cost, worker, idle_looks: 0 });
             }
             if active.is_empty() {
                 return;
             }
+            free.truncate(cores);
             let next_look = active.iter().filter(|_| paced).map(|it| it.next_look).min();
             if let Ok((job, result)) = results.recv_timeout(next_look.map_or(Duration::MAX, |at| at - now)) {
-                active.retain(|it| it.job != job);
+                free.extend(active.extract_if(.., |it| it.job == job).map(|it| it.worker));
                 finished(result.unwrap_or_else(|panic| resume_unwind(panic)));
             }
         }

@@ -133,18 +133,21 @@ impl Answerer<'_> {
 
     fn page<T>(&self, key: &str, items: &[T], define: impl Fn(&T) -> Value) -> Result<Value, Fault> {
         let script = self.script();
-        let pages: Vec<_> = items.chunks(script.page_size.map_or(usize::MAX, usize::from)).collect();
+        let mut pages = items.chunks(script.page_size.map_or(usize::MAX, usize::from));
         let cursor =
             |page: usize| script.cursors.get(page - 1).cloned().unwrap_or_else(|| format!("page-{}", page + 1));
         let page = match self.request.params()["cursor"].as_str() {
             None => 0,
-            Some(given) => (1..pages.len())
-                .find(|page| cursor(*page) == given)
-                .ok_or_else(|| Fault::new(INVALID_PARAMS, "Unknown cursor"))?,
+            Some(given) => {
+                let numbered = || given.strip_prefix("page-")?.parse::<usize>().ok()?.checked_sub(1);
+                let page = script.cursors.iter().position(|own| own == given).map(|at| at + 1).or_else(numbered);
+                page.filter(|page| (1..pages.len()).contains(page) && cursor(*page) == given)
+                    .ok_or_else(|| Fault::new(INVALID_PARAMS, "Unknown cursor"))?
+            }
         };
-        let listed: Vec<_> = pages.get(page).copied().unwrap_or_default().iter().map(define).collect();
-        let mut result = json!({ key: listed });
-        if page + 1 < pages.len() {
+        let listed = pages.nth(page).unwrap_or_default().iter().map(define).collect();
+        let mut result = object([(key, Some(listed))]);
+        if pages.len() > 0 {
             result["nextCursor"] = cursor(page + 1).into();
         }
         Ok(result)

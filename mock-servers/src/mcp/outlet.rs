@@ -1,6 +1,7 @@
 //! The queue between a script and the transport that carries its output.
 
 use std::collections::VecDeque;
+use std::fmt::{Display, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -103,21 +104,40 @@ impl Encoding {
 
 fn message_event(message: &Value, script: &Keys) -> String {
     let has = |quirk| script.http.sse.contains(&quirk);
-    let data = if has(SseQuirk::Multiline) { format!("{message:#}") } else { message.to_string() };
-    let id = has(SseQuirk::Ids).then(crate::random_id);
-    let mut fields = Vec::new();
-    fields.extend(has(SseQuirk::Comments).then_some(("", "inside an event")));
-    fields.extend((!has(SseQuirk::Unnamed)).then_some(("event", "message")));
-    fields.extend(id.as_deref().map(|id| ("id", id)));
-    fields.extend(data.lines().map(|line| ("data", line)));
-    let comment = has(SseQuirk::Comments).then(|| event(&[("", "keep-alive")], script));
-    let empty = has(SseQuirk::EmptyEvents).then(|| event(&[("id", &crate::random_id()), ("data", "")], script));
-    comment.into_iter().chain(empty).chain([event(&fields, script)]).collect()
+    let mut text = String::new();
+    if has(SseQuirk::Comments) {
+        text += &event(&[("", "keep-alive")], script);
+    }
+    if has(SseQuirk::EmptyEvents) {
+        text += &event(&[("id", &crate::random_id()), ("data", "")], script);
+    }
+    let mut add = |name, value: &dyn Display| add_field(&mut text, name, value, script);
+    if has(SseQuirk::Comments) {
+        add("", &"inside an event");
+    }
+    if !has(SseQuirk::Unnamed) {
+        add("event", &"message");
+    }
+    if has(SseQuirk::Ids) {
+        add("id", &crate::random_id());
+    }
+    if has(SseQuirk::Multiline) {
+        format!("{message:#}").lines().for_each(|line| add("data", &line));
+    } else {
+        add("data", message);
+    }
+    text + script.line_ending.as_str()
 }
 
-/// One server-sent event. A field without a name is a comment.
+/// One server-sent event.
 pub fn event(fields: &[(&str, &str)], script: &Keys) -> String {
-    let end = script.line_ending.as_str();
+    let mut text = String::new();
+    fields.iter().for_each(|(name, value)| add_field(&mut text, name, value, script));
+    text + script.line_ending.as_str()
+}
+
+/// A field without a name is a comment.
+fn add_field(text: &mut String, name: &str, value: &dyn Display, script: &Keys) {
     let space = if script.http.sse.contains(&SseQuirk::NoSpace) { "" } else { " " };
-    fields.iter().map(|(name, value)| format!("{name}:{space}{value}{end}")).collect::<String>() + end
+    let _ = write!(text, "{name}:{space}{value}{}", script.line_ending.as_str());
 }

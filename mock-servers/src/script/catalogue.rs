@@ -58,9 +58,11 @@ impl Check for Tool {
 }
 
 impl Tool {
-    pub fn expand(&self) -> Vec<Tool> {
-        let copy = |number| Tool { name: format!("{}_{number}", self.name), copies: None, ..self.clone() };
-        self.copies.map_or_else(|| vec![self.clone()], |copies| (1..=copies.get()).map(copy).collect())
+    pub fn expand(&self) -> impl Iterator<Item = Tool> {
+        (1..=self.copies.map_or(1, NonZeroU16::get)).map(|number| match self.copies {
+            Some(_) => Tool { name: format!("{}_{number}", self.name), copies: None, ..self.clone() },
+            None => self.clone(),
+        })
     }
 }
 

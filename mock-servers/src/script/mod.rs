@@ -38,6 +38,11 @@ impl Script {
     pub fn tool_names(&self) -> Vec<String> {
         self.0.every_tool().map(|tool| tool.name).collect()
     }
+
+    /// The sum of the sizes in its `%fill:N%` and `%lines:N%` tokens.
+    pub fn generated_bytes(&self) -> usize {
+        text::generated_bytes(&format!("{self:?}"))
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::table::ensure;
 use crate::MAX_MESSAGE;
 
 /// What the tokens stand for in one exchange.
@@ -20,7 +21,7 @@ impl Tokens<'_> {
             "origin" => Some(self.origin.to_owned()),
             "session" => Some(self.session.to_owned()),
             "calls" => Some(self.calls.to_string()),
-            _ => bulk(name).map(|(unit, size)| unit.chars().cycle().take(size).collect()),
+            _ => bulk(name).map(|(unit, size)| unit.repeat(size / unit.len()) + &unit[..size % unit.len()]),
         })
     }
 
@@ -39,12 +40,16 @@ impl Tokens<'_> {
 
 /// Refuses text that would grow past the size of a message.
 pub fn check(text: &str) -> Result<(), String> {
+    ensure(generated_bytes(text) <= MAX_MESSAGE, &format!("generated text is limited to {MAX_MESSAGE} bytes"))
+}
+
+pub fn generated_bytes(text: &str) -> usize {
     let mut total = 0usize;
     replace(text, |name| {
         total = total.saturating_add(bulk(name)?.1);
         Some(String::new())
     });
-    if total > MAX_MESSAGE { Err(format!("generated text is limited to {MAX_MESSAGE} bytes")) } else { Ok(()) }
+    total
 }
 
 fn bulk(name: &str) -> Option<(&'static str, usize)> {

@@ -17,6 +17,7 @@ use crate::error::Doing;
 use crate::halt::Halt;
 use crate::host::Host;
 use crate::results::{Failure, GivenFile, Moment};
+use crate::sandbox::IdleWarden;
 use crate::scenario::Case;
 
 /// What holds for every case of a run.
@@ -43,11 +44,11 @@ pub struct Played {
 }
 
 /// Blocks the thread. The case has a runtime of its own, so its mocks stall no other case and all end with it.
-pub fn play(case: &Case, host: &Host, conditions: &Conditions) -> Played {
+pub fn play(case: &Case, host: &Host, conditions: &Conditions, idle: &mut Option<IdleWarden>) -> Played {
     let played = on_own_runtime(async {
         let mut stage = Stage::prepare(case, host)?;
         stage.scratch.keep = conditions.keep_sandboxes;
-        Ok(Player::play(stage, conditions).await)
+        Ok(Player::play(stage, conditions, idle).await)
     });
     played.unwrap_or_else(|halt| Played { halt: Some(halt), ..Played::default() })
 }

@@ -39,7 +39,7 @@ pub fn shell(case: &Case, host: &Host, out: &mut dyn Write) -> Result<()> {
 
         // Ctrl-C belongs to the shell.
         let _ignored = signal(SignalKind::interrupt());
-        let mut warden = stage.start_warden()?;
+        let mut warden = stage.engage_warden(None)?;
         let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
         let ran = async {
             stage.cover_etc(&mut warden).await?;

@@ -13,7 +13,7 @@ use crate::error::Doing;
 use crate::halt::Halt;
 use crate::host::Host;
 use crate::results::GivenFile;
-use crate::sandbox::{Layout, Scratch, Warden};
+use crate::sandbox::{IdleWarden, Layout, Scratch, Warden};
 use crate::scenario::{Case, Content, FileEntry, Intent, Placeholders, PortUse, Scenario};
 
 pub struct Stage<'a> {
@@ -116,8 +116,8 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    pub fn start_warden(&self) -> Result<Warden, Halt> {
-        Ok(Warden::start(&self.host.hostcheck).doing("start the process that runs the host")?)
+    pub fn engage_warden(&self, idle: Option<IdleWarden>) -> Result<Warden, Halt> {
+        Ok(Warden::engage(idle, &self.host.hostcheck).doing("start the process that runs the host")?)
     }
 
     /// Gives the host its own view of `/etc` if the scenario has files for it, or the machine has some that it reads.

@@ -24,7 +24,7 @@ pub fn build(events: &[Seen], own: &[(usize, Moment)], redactor: &Redactor) -> V
             moments.push(moment.clone());
         }
         let (kind, text) = match left_out.contains(&index) {
-            false => (seen.json().0.clone(), abridged(&describe(seen), MAX_EVENT_BYTES)),
+            false => (seen.kind().to_owned(), abridged(&describe(seen), MAX_EVENT_BYTES)),
             true if index == left_out.start => ("cut".to_owned(), format!("{} events are left out", left_out.len())),
             true => continue,
         };
@@ -44,6 +44,6 @@ fn describe(seen: &Seen) -> String {
             };
             format!("offered {:?} beside {}", names(true), abridged(&format!("{:?}", names(false)), 300))
         }
-        _ => seen.json().1.to_string(),
+        _ => seen.fields().to_string(),
     }
 }

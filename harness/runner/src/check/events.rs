@@ -28,21 +28,24 @@ static FIELDS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
     kinds.map(|(kind, body)| (kind, properties(&body).into_iter().map(|(field, _)| field).collect())).collect()
 });
 
-/// A journal entry, with its JSON form made when first needed.
+/// A journal entry, with the JSON of its fields made when first needed.
 pub struct Seen {
     pub entry: Arc<Entry>,
-    json: OnceCell<(String, Value)>,
+    fields: OnceCell<Value>,
 }
 
 impl Seen {
     pub fn new(entry: Arc<Entry>) -> Self {
-        Self { entry, json: OnceCell::new() }
+        Self { entry, fields: OnceCell::new() }
     }
 
-    /// The event's kind and its fields.
-    pub fn json(&self) -> &(String, Value) {
-        self.json.get_or_init(|| match serde_json::to_value(&self.entry.event) {
-            Ok(Value::Object(tagged)) => tagged.into_iter().next().unwrap_or_default(),
+    pub fn kind(&self) -> &'static str {
+        (&self.entry.event).into()
+    }
+
+    pub fn fields(&self) -> &Value {
+        self.fields.get_or_init(|| match serde_json::to_value(&self.entry.event) {
+            Ok(mut tagged @ Value::Object(_)) => tagged[self.kind()].take(),
             _ => unreachable!("events are externally tagged struct variants"),
         })
     }
@@ -50,8 +53,7 @@ impl Seen {
 
 impl fmt::Display for Seen {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let (kind, fields) = self.json();
-        write!(formatter, "{kind} {fields}")
+        write!(formatter, "{} {}", self.kind(), self.fields())
     }
 }
 
@@ -83,14 +85,12 @@ impl TryFrom<IndexMap<String, Value>> for Kinds {
 
 impl Kinds {
     fn matches(&self, seen: &Seen) -> bool {
-        let (kind, fields) = seen.json();
-        self.0.get(kind).is_some_and(|pattern| pattern.matches(Some(fields)))
+        self.0.get(seen.kind()).is_some_and(|pattern| pattern.matches(Some(seen.fields())))
     }
 
     fn mismatch(&self, seen: &Seen) -> Option<(String, String)> {
-        let (kind, fields) = seen.json();
-        match self.0.get(kind) {
-            Some(pattern) => pattern.mismatch(Some(fields)),
+        match self.0.get(seen.kind()) {
+            Some(pattern) => pattern.mismatch(Some(seen.fields())),
             None => Some((self.to_string(), seen.to_string())),
         }
     }

@@ -14,4 +14,4 @@ pub use self::layout::Layout;
 pub use self::port::Port;
 pub use self::process::{Cursor, Process};
 pub use self::scratch::Scratch;
-pub use self::warden_link::{Ending, Warden};
+pub use self::warden_link::{Ending, IdleWarden, Warden};

@@ -25,6 +25,20 @@ pub fn end_descendants() {
 }
 
 fn children() -> Vec<Pid> {
+    listed_children().unwrap_or_else(|_| children_among_all_processes())
+}
+
+/// Not every kernel keeps these lists, but reading every process would slow a run with many.
+fn listed_children() -> std::io::Result<Vec<Pid>> {
+    let mut children = Vec::new();
+    for thread in std::fs::read_dir("/proc/self/task")? {
+        let listed = std::fs::read_to_string(thread?.path().join("children"))?;
+        children.extend(listed.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)));
+    }
+    Ok(children)
+}
+
+fn children_among_all_processes() -> Vec<Pid> {
     let own = std::process::id().to_string();
     let child = |entry: std::fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;

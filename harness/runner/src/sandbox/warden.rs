@@ -1,7 +1,7 @@
-//! The process that starts one case's hosts and outlives them.
+//! The process that starts a case's hosts and outlives them.
 //!
-//! It adopts all their orphans, so it knows exactly which processes belong to the case. When its socket closes, because
-//! the case ended or the runner died, it ends them all.
+//! It serves one case at a time and adopts all orphans, so it knows exactly which processes belong to the case. It ends
+//! them all when it is told to, and when its socket closes because the runner died.
 
 use std::collections::BTreeMap;
 use std::io::{self, IoSliceMut, Read, Write};
@@ -36,6 +36,8 @@ pub(super) enum Request {
         cwd: PathBuf,
         seat: Seat,
     },
+    /// Ends every process of the case.
+    Clear,
 }
 
 /// A process's relation to terminals.
@@ -68,11 +70,15 @@ pub fn serve() -> io::Result<()> {
     let mut groups = Vec::new();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let served = runtime.block_on(answer_requests(&socket, &mut groups));
-    for group in groups {
+    clear(&mut groups);
+    served
+}
+
+fn clear(groups: &mut Vec<Pid>) {
+    for group in groups.drain(..) {
         let _ = kill_process_group(group, Signal::KILL);
     }
     reaper::end_descendants();
-    served
 }
 
 async fn answer_requests(socket: &UnixStream, groups: &mut Vec<Pid>) -> io::Result<()> {
@@ -101,8 +107,7 @@ async fn answer_requests(socket: &UnixStream, groups: &mut Vec<Pid>) -> io::Resu
                     closed => return closed.map(drop),
                 };
                 let refused = |cause: io::Error| Reply::Refused { errno: cause.raw_os_error(), message: cause.to_string() };
-                let done = carry_out(request, streams).inspect(|pid| groups.extend(Pid::from_raw(*pid)));
-                reply(done.map_or_else(refused, Reply::Done))?;
+                reply(carry_out(request, streams, groups).map_or_else(refused, Reply::Done))?;
             }
         }
     }
@@ -127,9 +132,13 @@ fn receive(mut socket: &UnixStream) -> io::Result<Option<(Request, Vec<OwnedFd>)
     Ok(Some((serde_json::from_slice(&body)?, streams)))
 }
 
-fn carry_out(request: Request, streams: Vec<OwnedFd>) -> io::Result<i32> {
+fn carry_out(request: Request, streams: Vec<OwnedFd>, groups: &mut Vec<Pid>) -> io::Result<i32> {
     let (program, args, env, cwd, seat) = match request {
         Request::PrivateEtc(own) => return isolation::mount_private_etc(&own).map(|()| 0),
+        Request::Clear => {
+            clear(groups);
+            return Ok(0);
+        }
         Request::Start { program, args, env, cwd, seat } => (program, args, env, cwd, seat),
     };
     let [stdin, stdout, stderr] = <[OwnedFd; 3]>::try_from(streams).map_err(|_| Errno::MFILE)?;
@@ -144,7 +153,9 @@ fn carry_out(request: Request, streams: Vec<OwnedFd>) -> io::Result<i32> {
         Seat::OwnTerminal => take_terminal(&mut command),
         Seat::Shared => {}
     }
-    Ok(command.spawn()?.id() as i32)
+    let pid = Pid::from_child(&command.spawn()?);
+    groups.push(pid);
+    Ok(pid.as_raw_pid())
 }
 
 #[expect(unsafe_code, reason = "the terminal can only be taken between fork and exec")]

@@ -37,26 +37,53 @@ impl Ending {
     }
 }
 
+/// A warden between two cases. Starting one for each would be a sixth of a run's work.
+pub struct IdleWarden {
+    // Closed first, which tells the process to go.
+    socket: std::os::unix::net::UnixStream,
+    process: Awaited,
+}
+
+struct Awaited(Child);
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        let _ = self.0.wait();
+    }
+}
+
+impl IdleWarden {
+    fn start(hostcheck: &Path) -> io::Result<Self> {
+        let (socket, theirs) = std::os::unix::net::UnixStream::pair()?;
+        socket.set_nonblocking(true)?;
+        let mut command = Command::new(hostcheck);
+        command.arg(COMMAND).env_clear().stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
+        Ok(Self { socket, process: Awaited(command.spawn()?) })
+    }
+}
+
 pub struct Warden {
-    child: Child,
     replies: Lines<BufReader<OwnedReadHalf>>,
     requests: OwnedWriteHalf,
+    process: Awaited,
     endings: HashMap<i32, Ending>,
+    /// A request was given up half-way, or has changed the warden for good.
+    is_spent: bool,
 }
 
 impl Warden {
-    pub fn start(hostcheck: &Path) -> io::Result<Self> {
-        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        let mut command = Command::new(hostcheck);
-        command.arg(COMMAND).env_clear().stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
-        let child = command.spawn()?;
-        ours.set_nonblocking(true)?;
-        let (replies, requests) = UnixStream::from_std(ours)?.into_split();
-        Ok(Self { child, replies: BufReader::new(replies).lines(), requests, endings: HashMap::new() })
+    /// The idle one, or else a new one.
+    pub fn engage(idle: Option<IdleWarden>, hostcheck: &Path) -> io::Result<Self> {
+        let IdleWarden { socket, process } = idle.map_or_else(|| IdleWarden::start(hostcheck), Ok)?;
+        let (replies, requests) = UnixStream::from_std(socket)?.into_split();
+        let replies = BufReader::new(replies).lines();
+        Ok(Self { replies, requests, process, endings: HashMap::new(), is_spent: false })
     }
 
     pub async fn mount_private_etc(&mut self, own: PathBuf) -> io::Result<()> {
-        self.ask(&Request::PrivateEtc(own), &[]).await.map(drop)
+        let mounted = self.ask(&Request::PrivateEtc(own), &[]).await;
+        self.is_spent = true;
+        mounted.map(drop)
     }
 
     /// Returns the process id.
@@ -66,6 +93,7 @@ impl Warden {
     }
 
     async fn ask(&mut self, request: &Request, streams: &[BorrowedFd<'_>]) -> io::Result<i32> {
+        let was_spent = std::mem::replace(&mut self.is_spent, true);
         let body = serde_json::to_vec(request)?;
         let length = (body.len() as u32).to_le_bytes();
         let socket = self.requests.as_ref();
@@ -81,7 +109,10 @@ impl Warden {
         self.requests.write_all(&body).await?;
         loop {
             match self.next_reply().await? {
-                Reply::Done(pid) => return Ok(pid),
+                Reply::Done(pid) => {
+                    self.is_spent = was_spent;
+                    return Ok(pid);
+                }
                 Reply::Refused { errno: Some(errno), .. } => return Err(io::Error::from_raw_os_error(errno)),
                 Reply::Refused { message, .. } => return Err(io::Error::other(message)),
                 Reply::Ended(..) => {}
@@ -107,14 +138,22 @@ impl Warden {
         self.endings.get(&pid).copied()
     }
 
-    /// Returns when every process of the case is gone.
-    pub async fn dismiss(mut self) {
-        let _ = self.requests.shutdown().await;
-        let _ = kill_process(Pid::from_child(&self.child), Signal::CONT);
-        let gone = async { while self.next_reply().await.is_ok() {} };
-        if tokio::time::timeout(DISMISSAL_LIMIT, gone).await.is_err() {
-            let _ = self.child.kill();
+    /// Returns when every process of the case is gone, with the warden if it can serve another.
+    pub async fn dismiss(mut self) -> Option<IdleWarden> {
+        let _ = kill_process(Pid::from_child(&self.process.0), Signal::CONT);
+        let cleared = async {
+            if !self.is_spent && self.ask(&Request::Clear, &[]).await.is_ok() {
+                return true;
+            }
+            let _ = self.requests.shutdown().await;
+            while self.next_reply().await.is_ok() {}
+            false
+        };
+        if tokio::time::timeout(DISMISSAL_LIMIT, cleared).await != Ok(true) {
+            let _ = self.process.0.kill();
+            return None;
         }
-        let _ = self.child.wait();
+        let socket = self.replies.into_inner().into_inner().reunite(self.requests).ok()?.into_std().ok()?;
+        Some(IdleWarden { socket, process: self.process })
     }
 }

@@ -101,6 +101,8 @@ pub struct Case {
     pub os: Option<Os>,
     pub waits_s: f64,
     pub has_golden: bool,
+    /// The bulk text that its mocks make.
+    pub generated_bytes: usize,
     pub source: Arc<Source>,
     variant: usize,
 }
@@ -120,6 +122,7 @@ impl Case {
             cases.push(Self {
                 id: variables.case_id(id),
                 has_golden: scenario.step.iter().any(Step::is_pinned),
+                generated_bytes: scenario.mock.values().map(Script::generated_bytes).sum(),
                 title: scenario.title,
                 rules: scenario.rules,
                 dialect,
@@ -144,6 +147,7 @@ impl Case {
             os: None,
             waits_s: 0.0,
             has_golden: false,
+            generated_bytes: 0,
             source: Arc::new(Source { name: name.to_owned(), text }),
             variant: 0,
         }

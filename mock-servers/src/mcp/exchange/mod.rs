@@ -233,7 +233,10 @@ impl Exchange {
                     state.version = result["protocolVersion"].as_str().map(str::to_owned);
                     state.capabilities = request.params()["capabilities"].clone();
                 }
-                json!({ "jsonrpc": "2.0", "id": id, "result": answerer.complete(result) })
+                let mut response = json!({ "jsonrpc": "2.0", "id": id });
+                // Moved in, since `json!` would copy it.
+                response["result"] = answerer.complete(result);
+                response
             }
             Err(fault) => fault.response(Some(id)),
         };

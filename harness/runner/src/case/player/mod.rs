@@ -19,7 +19,7 @@ use super::{Conditions, Played, Stage};
 use crate::check::{Disk, Finding, Output, Seen, running};
 use crate::halt::Halt;
 use crate::results::Moment;
-use crate::sandbox::{Cursor, Ending, Process, Warden};
+use crate::sandbox::{Cursor, Ending, IdleWarden, Process, Warden};
 use crate::shapes::Expression;
 
 /// How long a server may take to die, or to report its last words, once the host is gone.
@@ -57,8 +57,8 @@ pub struct Player<'a> {
 }
 
 impl<'a> Player<'a> {
-    pub async fn play(stage: Stage<'a>, conditions: &Conditions) -> Played {
-        let warden = match stage.start_warden() {
+    pub async fn play(stage: Stage<'a>, conditions: &Conditions, idle: &mut Option<IdleWarden>) -> Played {
+        let warden = match stage.engage_warden(idle.take()) {
             Ok(warden) => warden,
             Err(halt) => return Played { halt: Some(halt), ..Played::default() },
         };
@@ -87,7 +87,9 @@ impl<'a> Player<'a> {
             () = tokio::time::sleep(allowed) => Err(Halt::Host(format!("the host did not finish within {allowed:.0?}"))),
             () = conditions.interrupted.cancelled() => Err(Halt::Interrupted),
         };
-        player.conclude(played, conditions).await
+        let played = player.conclude(played, conditions);
+        *idle = player.warden.dismiss().await;
+        played
     }
 
     async fn all_steps(&mut self) -> Result<Vec<Finding>, Halt> {

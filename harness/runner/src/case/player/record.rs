@@ -48,7 +48,7 @@ impl Player<'_> {
         }
     }
 
-    pub(super) async fn conclude(mut self, played: Result<Vec<Finding>, Halt>, conditions: &Conditions) -> Played {
+    pub(super) fn conclude(&mut self, played: Result<Vec<Finding>, Halt>, conditions: &Conditions) -> Played {
         let output = self.step_output();
         self.note_output(output.clone());
         let redactor = Redactor::new(&self.stage);
@@ -71,7 +71,6 @@ impl Player<'_> {
             };
             played.files = self.stage.given.iter().map(shown).collect();
         }
-        self.warden.dismiss().await;
         played
     }
 }

@@ -105,7 +105,12 @@ fn sample() -> Results {
     Results {
         incomplete: true,
         not_isolated: Some("user namespaces are off".into()),
-        problems: vec![Problem { host: "zeta".into(), kind: ProblemKind::StaleBaseline, message }],
+        problems: vec![Problem {
+            host: "zeta".into(),
+            kind: ProblemKind::StaleBaseline,
+            message,
+            unmatched_entry: None,
+        }],
         ..results(cases)
     }
 }
@@ -132,7 +137,12 @@ fn hostile() -> Results {
         hosts: vec![HostInfo { name: text(), version: text(), dialect: None }],
         rules: vec![Rule { source: Some(text()), ..rule(HOSTILE, Level::Must) }],
         not_isolated: Some(text()),
-        problems: vec![Problem { host: text(), kind: ProblemKind::OrphanedGolden, message: text() }],
+        problems: vec![Problem {
+            host: text(),
+            kind: ProblemKind::OrphanedGolden,
+            message: text(),
+            unmatched_entry: None,
+        }],
         ..results([failed, known].into_iter().chain(others).collect())
     }
 }
