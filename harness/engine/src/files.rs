@@ -1,6 +1,6 @@
 //! Reading configuration files and finding the repository. Writes go through [`crate::sandbox`].
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -46,13 +46,18 @@ fn read(path: &Path) -> Result<Option<String>, Cause> {
     // The type is checked before opening, which would block on a FIFO.
     match fs::metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
-        Err(error) => return Err(error.into()),
-        Ok(metadata) if !metadata.is_file() => return Err(Cause::NotAFile),
-        Ok(metadata) if metadata.len() > MAX_FILE_BYTES => return Err(Cause::TooLarge),
-        Ok(_) => {}
+        metadata => check_limits(&metadata?)?,
     }
     let text = io::read_to_string(File::open(path)?.take(MAX_FILE_BYTES))?;
     Ok(Some(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)))
+}
+
+fn check_limits(metadata: &Metadata) -> Result<(), Cause> {
+    match (metadata.is_file(), metadata.len()) {
+        (false, _) => Err(Cause::NotAFile),
+        (true, ..=MAX_FILE_BYTES) => Ok(()),
+        (true, _) => Err(Cause::TooLarge),
+    }
 }
 
 /// Parses what [`read_text`] returns.

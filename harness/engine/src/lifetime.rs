@@ -48,7 +48,11 @@ async fn until_signalled(host: impl Future<Output = ExitCode>) -> io::Result<Exi
             },
         }
     };
-    Ok(ExitCode::from(128 + kind.as_raw_value() as u8))
+    Ok(as_a_shell_reports(kind))
+}
+
+fn as_a_shell_reports(signal: SignalKind) -> ExitCode {
+    ExitCode::from(128 + signal.as_raw_value() as u8)
 }
 
 /// A token that is cancelled, at the latest, when the host exits.

@@ -1,7 +1,6 @@
 //! Legal, unique and lasting names for the servers' tools.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -30,7 +29,7 @@ impl Naming {
     fn namespace(&self, server: &str) -> String {
         let full = format!("{}{}", self.prefix, self.clean(server));
         match self.max_namespace {
-            Some(max) if full.len() > max => with_suffix(&full, &format!("__{}", digest(&[server], 12)), max),
+            Some(max) if full.len() > max => with_suffix(&full, &format!("__{}", digest(&[server], 6)), max),
             _ => full,
         }
     }
@@ -41,7 +40,7 @@ impl Naming {
             if round == 0 && plain.len() <= max {
                 plain
             } else {
-                with_suffix(&plain, &format!("_{}", digest(&[server, tool, &round.to_string()], 8)), max)
+                with_suffix(&plain, &format!("_{}", digest(&[server, tool, &round.to_string()], 4)), max)
             }
         };
         let function = self.clean(tool);
@@ -58,8 +57,8 @@ fn with_suffix(name: &str, suffix: &str, max: usize) -> String {
     format!("{}{suffix}", &name[..name.floor_char_boundary(max.saturating_sub(suffix.len()))])
 }
 
-fn digest(parts: &[&str], digits: usize) -> String {
-    hex::encode(&Sha256::digest(parts.join("\0"))[..digits / 2])
+fn digest(parts: &[&str], bytes: usize) -> String {
+    hex::encode(&Sha256::digest(parts.join("\0"))[..bytes])
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,7 +95,6 @@ pub struct Registered {
 pub struct Catalog {
     tools: Vec<Registered>,
     by_spelling: HashMap<String, usize>,
-    by_server: HashMap<String, Range<usize>>,
 }
 
 impl Catalog {
@@ -106,7 +104,6 @@ impl Catalog {
             names.0.values().flat_map(BTreeMap::values).flat_map(Name::spellings).collect();
         let mut catalog = Self::default();
         for server in servers.iter().filter(|server| !server.tools.is_empty()) {
-            let first = catalog.tools.len();
             let given = names.0.entry(server.name.clone()).or_default();
             for tool in &server.tools {
                 let name = given.entry(tool.name.clone()).or_insert_with(|| {
@@ -127,17 +124,12 @@ impl Catalog {
                     tool: tool.clone(),
                 });
             }
-            catalog.by_server.insert(server.name.clone(), first..catalog.tools.len());
         }
         catalog
     }
 
     pub fn tools(&self) -> &[Registered] {
         &self.tools
-    }
-
-    pub fn of_server(&self, server: &str) -> &[Registered] {
-        self.by_server.get(server).map_or(&[], |range| &self.tools[range.clone()])
     }
 
     /// By id or by `<namespace>.<function>`.

@@ -19,20 +19,11 @@ pub struct ServerSpec {
     /// `None` sends no probe.
     pub discover: Option<Duration>,
     pub lists: Lists,
-    pub reconnect: Reconnect,
 }
 
 impl ServerSpec {
     pub fn new(name: impl Into<String>, transport: Transport, client: Client) -> Self {
-        Self {
-            name: name.into(),
-            transport,
-            client,
-            budgets: Budgets::default(),
-            discover: None,
-            lists: Lists::All,
-            reconnect: Reconnect::OnUse,
-        }
+        Self { name: name.into(), transport, client, budgets: Budgets::default(), discover: None, lists: Lists::All }
     }
 }
 
@@ -155,13 +146,4 @@ pub enum Lists {
     Nothing,
     Tools,
     All,
-}
-
-/// What follows a lost connection. A call that was under way fails and is never sent again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reconnect {
-    Never,
-    OnUse,
-    /// After three losses with no call between them, as `OnUse`.
-    AtOnce,
 }

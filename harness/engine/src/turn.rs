@@ -41,26 +41,18 @@ pub trait Policy {
     }
 
     /// The host's own tools, whose calls need no approval.
-    fn builtins(&self, _catalog: &Catalog) -> Vec<ToolDefinition> {
-        Vec::new()
-    }
+    fn builtins(&self, catalog: &Catalog) -> Vec<ToolDefinition>;
 
-    async fn run_builtin(&self, call: &ToolCall, catalog: &Catalog) -> Output {
-        Output::error(self.unknown_tool(&call.name, catalog))
-    }
+    async fn run_builtin(&self, call: &ToolCall, catalog: &Catalog) -> Output;
 
     /// Text for the model, placed before the last prompt of each request.
     fn reminder(&self, _catalog: &Catalog) -> Option<String> {
         None
     }
 
-    fn unknown_tool(&self, name: &str, _catalog: &Catalog) -> String {
-        format!("no such tool: {name}")
-    }
+    fn unknown_tool(&self, name: &str) -> String;
 
-    fn call_failed(&self, _tool: &Registered, error: &CallError) -> String {
-        error.to_string()
-    }
+    fn call_failed(&self, tool: &Registered, error: &CallError) -> String;
 
     /// Sees each of the model's messages and each set of results, as they happen.
     fn observe(&self, _message: &Message) {}
@@ -175,7 +167,7 @@ async fn plan<'a>(
     match catalog.find(&call.name).filter(|tool| policy.offer(tool) != Offer::Hidden) {
         Some(tool) => policy.approve(call, tool).await.map_or_else(Plan::Refuse, |()| Plan::Call(tool, arguments)),
         None if builtins.iter().any(|builtin| builtin.name == call.name) => Plan::Builtin,
-        None => Plan::Refuse(policy.unknown_tool(&call.name, catalog)),
+        None => Plan::Refuse(policy.unknown_tool(&call.name)),
     }
 }
 

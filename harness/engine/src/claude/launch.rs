@@ -42,11 +42,10 @@ pub fn spec(host: &Host, server: &Server) -> Option<ServerSpec> {
     if let Some(plugin) = &server.plugin {
         host.places.sandbox.create_dir(plugin.vars.data.as_ref()).unwrap_or_else(warn);
     }
-    let budgets = budgets(host, &server.entry.options);
     let probes = host.var("MCP_PROTOCOL_NEGOTIATION") != Some("legacy");
     Some(ServerSpec {
-        discover: probes.then(|| PROBE_WAIT.min(budgets.startup / 2)),
-        budgets,
+        discover: probes.then_some(PROBE_WAIT),
+        budgets: budgets(host, &server.entry.options),
         ..ServerSpec::new(&server.name, transport, client(host, &server.entry.options))
     })
 }

@@ -60,7 +60,7 @@ fn root(text: &str) -> serde_json::Result<Range<usize>> {
 /// Where the value of each member of the object at `object` lies.
 fn members(text: &str, object: &Range<usize>) -> serde_json::Result<HashMap<String, Range<usize>>> {
     if !text[object.clone()].starts_with('{') {
-        let line = text[..object.start].matches('\n').count() + 1;
+        let line = text[..=object.start].lines().count();
         return Err(serde_json::Error::custom(format!("the value at line {line} is not an object")));
     }
     let members: HashMap<String, &RawValue> = serde_json::from_str(&text[object.clone()])?;

@@ -139,7 +139,7 @@ impl Policy for Tools<'_> {
             .then(|| format!("The following deferred tools are now available via {SEARCH}:\n{}", names.join("\n")))
     }
 
-    fn unknown_tool(&self, name: &str, _: &Catalog) -> String {
+    fn unknown_tool(&self, name: &str) -> String {
         format!("<tool_use_error>Error: No such tool available: {name}</tool_use_error>")
     }
 

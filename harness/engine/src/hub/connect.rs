@@ -109,9 +109,9 @@ fn may_be_legacy(failure: &Failure) -> bool {
         Failure::Rejected { code, .. } => {
             ![ErrorCode::HEADER_MISMATCH, ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY].contains(&ErrorCode(*code))
         }
-        Failure::UnsupportedVersion(offered) => {
-            ProtocolVersion::KNOWN_VERSIONS.iter().any(|known| *known < MODERN && offered.contains(known.as_str()))
-        }
+        Failure::UnsupportedVersion(offered) => ProtocolVersion::KNOWN_VERSIONS
+            .iter()
+            .any(|known| known.has_initialize() && offered.contains(known.as_str())),
         Failure::Http { status, .. } => *status != 401,
         Failure::Closed | Failure::TimedOut(_) | Failure::Protocol(_) => true,
         _ => false,

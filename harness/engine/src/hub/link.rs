@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use rmcp::model::{
-    CancelledNotificationParam, ClientRequest, CustomRequest, ErrorCode, RequestId, SubscriptionFilter,
+    CancelledNotificationParam, ClientRequest, CustomRequest, RequestId, SubscriptionFilter,
     SubscriptionsListenRequest, SubscriptionsListenRequestParams,
 };
 use rmcp::service::{PeerRequestOptions, ServiceError};
@@ -121,20 +121,12 @@ impl Link {
             List::Resources => ("resources", "uri"),
             List::Prompts => ("prompts", "name"),
         };
-        let (items, nameless) = match within(spec.budgets.startup, self.all_pages(kind, key)).await {
-            // Servers often declare these two without serving them.
-            Err(Failure::Rejected { code, .. })
-                if list != List::Tools && ErrorCode(code) == ErrorCode::METHOD_NOT_FOUND =>
-            {
-                Default::default()
-            }
-            pages => pages?,
-        };
+        let (items, nameless) = within(spec.budgets.startup, self.all_pages(kind, key)).await?;
         match list {
             List::Tools => {
                 server.tools =
                     items.into_iter().map(|(name, definition)| Arc::new(Tool::parse(name, definition))).collect();
-                server.skipped_tools = vec!["a tool definition has no name".to_owned(); nameless];
+                server.skipped_tools = nameless;
             }
             List::Resources => server.resources = well_formed(items),
             List::Prompts => server.prompts = well_formed(items),
@@ -142,9 +134,9 @@ impl Link {
         Ok(())
     }
 
-    /// The items by their `key` member, and how many had none.
-    async fn all_pages(&self, kind: &str, key: &str) -> Result<(IndexMap<String, Json>, usize), Failure> {
-        let (mut items, mut nameless) = (IndexMap::new(), 0);
+    /// The items by their `key` member, and a remark for each that had none.
+    async fn all_pages(&self, kind: &str, key: &str) -> Result<(IndexMap<String, Json>, Vec<String>), Failure> {
+        let (mut items, mut nameless) = (IndexMap::new(), Vec::new());
         let mut cursors = HashSet::new();
         let mut params = json!({});
         for _ in 0..MAX_PAGES {
@@ -156,7 +148,7 @@ impl Link {
             for item in listed {
                 match (item[key].as_str().filter(|name| !name.is_empty()).map(str::to_owned), item) {
                     (Some(name), Value::Object(item)) => drop(items.entry(name).or_insert(item)),
-                    _ => nameless += 1,
+                    _ => nameless.push(format!("an entry of {kind}/list has no {key}")),
                 }
             }
             // A cursor is opaque, so a repeated one is a loop only if its page brought nothing new.

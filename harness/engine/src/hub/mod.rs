@@ -23,18 +23,11 @@ use crate::spec::ServerSpec;
 /// How long a model request waits for lists that servers have said are out of date.
 const RELIST_WAIT: Duration = Duration::from_secs(5);
 
-/// A handle to a set of servers, which connect and stop independently of each other. They stop with the last handle.
+/// A handle to a set of servers, which connect and stop independently of each other. All stop when the host exits.
 #[derive(Debug, Clone, Default)]
 pub struct Hub(Arc<Mutex<Slots>>);
 
-#[derive(Debug, Default)]
-struct Slots(IndexMap<String, Arc<Slot>>);
-
-impl Drop for Slots {
-    fn drop(&mut self) {
-        self.0.values().for_each(|slot| slot.halt(Status::Stopped));
-    }
-}
+type Slots = IndexMap<String, Arc<Slot>>;
 
 impl Hub {
     /// Connects to all in the background.
@@ -46,14 +39,14 @@ impl Hub {
 
     /// Connects in the background, in place of any server of that name.
     pub fn add(&self, spec: ServerSpec) {
-        if let Some(replaced) = self.lock().0.insert(spec.name.clone(), Slot::start(spec)) {
+        if let Some(replaced) = self.lock().insert(spec.name.clone(), Slot::start(spec)) {
             replaced.halt(Status::Stopped);
         }
     }
 
     /// Stops and forgets the server. False if there is none of that name, as for the next two.
     pub async fn remove(&self, name: &str) -> bool {
-        let removed = self.lock().0.shift_remove(name);
+        let removed = self.lock().shift_remove(name);
         stop_all(removed.as_slice()).await;
         removed.is_some()
     }
@@ -103,7 +96,7 @@ impl Hub {
 
     /// Each server as it is now, in the order added.
     pub fn servers(&self) -> Vec<Arc<Server>> {
-        self.lock().0.values().map(|slot| slot.server()).collect()
+        self.lock().values().map(|slot| slot.server()).collect()
     }
 
     pub fn server(&self, name: &str) -> Option<Arc<Server>> {
@@ -134,11 +127,11 @@ impl Hub {
     }
 
     fn slot(&self, name: &str) -> Option<Arc<Slot>> {
-        self.lock().0.get(name).cloned()
+        self.lock().get(name).cloned()
     }
 
     fn slots(&self) -> Vec<Arc<Slot>> {
-        self.lock().0.values().cloned().collect()
+        self.lock().values().cloned().collect()
     }
 }
 

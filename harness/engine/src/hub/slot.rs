@@ -1,6 +1,5 @@
 //! One server's life: connecting, following its changes, reconnecting, and stopping.
 
-use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -13,10 +12,8 @@ use super::link::Link;
 use super::{Server, Status};
 use crate::failure::{CallError, Failure};
 use crate::lifetime::{self, Tasks};
-use crate::spec::{Reconnect, ServerSpec};
+use crate::spec::ServerSpec;
 
-/// A server that dies this often without being used is left alone until it is needed.
-const MAX_UNUSED_LOSSES: u8 = 3;
 /// rmcp adds budgets to the time of day, which a larger one could overflow.
 const FOR_EVER: Duration = Duration::from_secs(u32::MAX as u64);
 
@@ -27,7 +24,6 @@ pub(super) struct Slot {
     /// Ends the present supervisor, which from then on leaves `state` alone.
     stop: Mutex<CancellationToken>,
     supervisors: Tasks,
-    unused_losses: AtomicU8,
 }
 
 #[derive(Debug)]
@@ -47,7 +43,6 @@ impl Slot {
             state: watch::Sender::new(state),
             stop: Mutex::default(),
             supervisors: Tasks::default(),
-            unused_losses: AtomicU8::new(0),
         });
         slot.launch(Status::Starting);
         slot
@@ -85,12 +80,12 @@ impl Slot {
         events.ended.run_until_cancelled(async { drop(events.stale.subscribe().wait_for(Vec::is_empty).await) }).await;
     }
 
+    /// A lost connection is made anew first. A call that was under way when it was lost fails, and is not sent again.
     pub(super) async fn call(self: &Arc<Self>, method: &str, params: Value) -> Result<Value, CallError> {
-        self.unused_losses.store(0, Ordering::Relaxed);
         // A loss that the wire has seen may not have reached the status yet.
         let noticed = |state: &State| state.link.as_ref().is_none_or(|link| !link.events.ended.is_cancelled());
         let _ = self.state.subscribe().wait_for(noticed).await;
-        if self.server().status == Status::Closed && self.spec.reconnect != Reconnect::Never {
+        if self.server().status == Status::Closed {
             self.launch(Status::Reconnecting);
         }
         self.settled().await;
@@ -116,7 +111,7 @@ impl Slot {
     }
 
     /// Runs until the connection fails or is lost. It is left in `held`, to be closed in order even if this is dropped.
-    async fn live(self: &Arc<Self>, held: &mut Option<Connection>) {
+    async fn live(&self, held: &mut Option<Connection>) {
         let connection = match Connection::open(&self.spec).await {
             Ok(connection) => held.insert(connection),
             Err(failed) => return self.fail(failed.failure, failed.stderr),
@@ -139,11 +134,6 @@ impl Slot {
 
         let stderr = connection.last_words(&self.spec).await;
         self.publish(Server { status: Status::Closed, stderr, ..server }, None);
-        if self.spec.reconnect == Reconnect::AtOnce
-            && self.unused_losses.fetch_add(1, Ordering::Relaxed) < MAX_UNUSED_LOSSES
-        {
-            self.launch(Status::Reconnecting);
-        }
     }
 
     async fn follow_changes(&self, link: &Link, server: &mut Server) {

@@ -134,7 +134,7 @@ impl Policy for Tools<'_> {
         self.builtin(call).await.unwrap_or_else(Output::error)
     }
 
-    fn unknown_tool(&self, name: &str, _: &Catalog) -> String {
+    fn unknown_tool(&self, name: &str) -> String {
         format!("tool unavailable: unknown tool `{name}`")
     }
 

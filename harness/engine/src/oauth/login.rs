@@ -42,6 +42,7 @@ pub struct LoginOptions {
     pub callback_host: Option<&'static str>,
     /// The authorization server's metadata, in place of discovery.
     pub metadata_url: Option<String>,
+    /// Refuse to begin without `client_id`.
     pub forbid_registration: bool,
 }
 
@@ -89,16 +90,10 @@ pub struct Login {
     grant: Grant,
 }
 
-impl fmt::Debug for Login {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_struct("Login").field("url", &self.url).finish_non_exhaustive()
-    }
-}
-
 impl Login {
     /// Finds the authorization server, identifies the client to it, and listens for the callback.
     pub async fn begin(remote: &Remote, options: LoginOptions) -> Result<Self, LoginError> {
-        if options.forbid_registration && options.client_id.is_none() && options.client_metadata_url.is_none() {
+        if options.forbid_registration && options.client_id.is_none() {
             return Err(LoginError::RegistrationForbidden);
         }
         let tokens = Tokens::of(remote).ok_or(Failure::InvalidUrl)?;
@@ -257,7 +252,6 @@ async fn identify(
             manager.configure_client(client.clone())?;
             Ok(client)
         }
-        None if options.forbid_registration => Err(LoginError::RegistrationForbidden),
         None => Ok(manager.register_client(&options.client_name, redirect_uri, scopes).await?),
     }
 }
