@@ -25,20 +25,19 @@ pub fn run(args: &[String]) -> Result<ExitCode> {
     let mut population: Vec<&str> = listed.lines().collect();
     population.sort_by_cached_key(|name| shuffled_place(seed, name));
 
-    // Mutants that do not compile are replaced with the next ones in the shuffled order.
+    check_unmutated()?;
     let (mut caught, mut missed, mut drawn) = (0, Vec::new(), 0);
     while caught + missed.len() < wanted && drawn < population.len() {
-        let batch = &population[drawn..population.len().min(drawn + wanted - caught - missed.len())];
+        // About a quarter do not compile, and each further batch begins with a build of the whole workspace.
+        let end = population.len().min(drawn + (wanted - caught - missed.len()) * 7 / 5);
         let output = workspace::fresh_folder(&format!("mutants/seed-{seed}-from-{drawn}"))?;
-        test(batch, &output, drawn == 0)?;
-        // cargo-mutants also tests some mutants that no filter names. They are no part of the sample.
-        let drawn_in = |file: &str| -> Result<Vec<&str>> {
-            let names = fs::read_to_string(output.join("mutants.out").join(file))?;
-            Ok(batch.iter().copied().filter(|name| names.lines().any(|line| line == *name)).collect())
+        test_all_but(&[&population[..drawn], &population[end..]].concat(), &output)?;
+        let listed_in = |file: &str| -> Result<Vec<String>> {
+            Ok(fs::read_to_string(output.join("mutants.out").join(file))?.lines().map(str::to_owned).collect())
         };
-        caught += drawn_in("caught.txt")?.len();
-        missed.extend([drawn_in("missed.txt")?, drawn_in("timeout.txt")?].concat());
-        drawn += batch.len();
+        caught += listed_in("caught.txt")?.len();
+        missed.extend([listed_in("missed.txt")?, listed_in("timeout.txt")?].concat());
+        drawn = end;
     }
     let viable = caught + missed.len();
     missed.iter().for_each(|name| println!("survived: {name}"));
@@ -50,9 +49,15 @@ pub fn run(args: &[String]) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(viable < wanted || caught * 100 < viable * TARGET_PERCENT)))
 }
 
+fn cargo() -> Command {
+    let mut cargo = workspace::cargo();
+    cargo.env("CARGO_TARGET_DIR", workspace::root().join("target/mutants/build"));
+    cargo
+}
+
 /// `.cargo/mutants.toml` names the code that implements rules, and makes the scenarios the only test.
 fn cargo_mutants() -> Command {
-    let mut cargo = workspace::cargo();
+    let mut cargo = cargo();
     cargo.args(["mutants", "--package", "hostcheck-engine", "--colors", "never"]);
     cargo
 }
@@ -63,20 +68,17 @@ fn shuffled_place(seed: u64, name: &str) -> u64 {
     hasher.finish()
 }
 
-fn test(batch: &[&str], output: &Path, check_unmutated: bool) -> Result<()> {
+/// cargo-mutants' own check would run the engine's tests in place of the scenarios.
+fn check_unmutated() -> Result<()> {
+    workspace::run(cargo().args(["test", "--package", "mcp-hostcheck", "--test", "scenarios"]))
+}
+
+fn test_all_but(others: &[&str], output: &Path) -> Result<()> {
+    // `--re` lets through every mutant that deletes a field, but `--iterate` skips exactly those that it finds listed.
+    fs::create_dir(output.join("mutants.out"))?;
+    fs::write(output.join("mutants.out/previously_caught.txt"), others.join("\n"))?;
     let mut mutants = cargo_mutants();
-    mutants.args(["--timeout", TIMEOUT_S, "--caught", "--baseline", "skip", "--output"]).arg(output);
-    mutants.env("CARGO_TARGET_DIR", workspace::root().join("target/mutants/build"));
-    for name in batch {
-        let escaped: String = name.chars().map(|it| format!("\\x{{{:x}}}", u32::from(it))).collect();
-        mutants.args(["--re", &format!("^{escaped}$")]);
-    }
-    if check_unmutated {
-        // Its own check of the unmutated tree would run the engine's tests in place of the scenarios.
-        let mut test = workspace::cargo();
-        test.args(["test", "--package", "mcp-hostcheck", "--test", "scenarios"]);
-        workspace::run(test.env("CARGO_TARGET_DIR", workspace::root().join("target/mutants/build")))?;
-    }
+    mutants.args(["--iterate", "--timeout", TIMEOUT_S, "--caught", "--baseline", "skip", "--output"]).arg(output);
     // 2 and 3 report survivors and timeouts.
     match mutants.status()?.code() {
         Some(0 | 2 | 3) => Ok(()),
