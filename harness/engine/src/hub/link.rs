@@ -144,18 +144,14 @@ impl Link {
             let Some(Value::Array(listed)) = page.get_mut(kind).map(Value::take) else {
                 return Err(Failure::Protocol(format!("the result of {kind}/list has no `{kind}` array")));
             };
-            let known = items.len();
             for item in listed {
                 match (item[key].as_str().filter(|name| !name.is_empty()).map(str::to_owned), item) {
                     (Some(name), Value::Object(item)) => drop(items.entry(name).or_insert(item)),
                     _ => nameless.push(format!("an entry of {kind}/list has no {key}")),
                 }
             }
-            // A cursor is opaque, so a repeated one is a loop only if its page brought nothing new.
             match page["nextCursor"].as_str() {
-                Some(cursor) if cursors.insert(cursor.to_owned()) || items.len() > known => {
-                    params = json!({ "cursor": cursor })
-                }
+                Some(cursor) if cursors.insert(cursor.to_owned()) => params = json!({ "cursor": cursor }),
                 _ => return Ok((items, nameless)),
             }
         }
