@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 use crate::Result;
 
+const MESSAGES: &str = "--message-format=json-render-diagnostics";
+
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
 }
@@ -25,14 +27,27 @@ pub fn cargo() -> Command {
 
 /// Builds the one executable that `args` select and returns its path.
 pub fn build(args: &[&str]) -> Result<PathBuf> {
+    executable_from(cargo().args(["build", "--workspace", MESSAGES]).args(args))
+}
+
+/// The binary of the release archive. Static linking frees it from the C library's version, and it starts sooner.
+pub fn build_release() -> Result<PathBuf> {
+    let mut build = cargo();
+    build.args(["rustc", "--release", "--package", "mcp-hostcheck", "--bin", "hostcheck", MESSAGES]);
+    if cfg!(target_os = "linux") {
+        // For the last crate alone: procedural macros cannot be built this way.
+        build.args(["--", "-C", "target-feature=+crt-static", "-C", "relocation-model=static"]);
+    }
+    executable_from(&mut build)
+}
+
+fn executable_from(build: &mut Command) -> Result<PathBuf> {
     #[derive(Deserialize)]
     struct Message {
         executable: Option<PathBuf>,
     }
 
-    let mut build = cargo();
-    build.args(["build", "--workspace", "--message-format=json-render-diagnostics"]).args(args);
-    let messages = output(&mut build)?;
+    let messages = output(build)?;
     let executable = messages.lines().rev().find_map(|line| serde_json::from_str::<Message>(line).ok()?.executable);
     Ok(executable.ok_or("the build made no executable")?)
 }

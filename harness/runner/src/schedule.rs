@@ -11,8 +11,9 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 
 const MAX_AT_ONCE: usize = 256;
-/// Jobs that make more than this together take turns, which keeps the runner small.
-const MAX_GENERATED_BYTES: usize = 6 << 20;
+/// A job that waits costs only memory, about 300 KB.
+const WAITING_JOBS_A_CORE: usize = 20;
+const FREE_WORKERS_A_CORE: usize = 3;
 const DESCRIPTORS_A_JOB: u64 = 32;
 /// One look can fall between two processes that hand work to each other.
 const LOOKS_TO_BE_IDLE: u32 = 2;
@@ -21,8 +22,8 @@ pub struct Cost {
     /// About how long the job is busy at first.
     pub busy: Duration,
     pub memory_mb: u64,
-    /// The bulk that its mocks make, in this process.
-    pub generated_bytes: usize,
+    /// It holds much of this process's memory, so no two such jobs run together.
+    pub is_bulky: bool,
 }
 
 /// A thread that takes one job after another, until this is dropped.
@@ -64,7 +65,7 @@ fn wants_a_core(thread: &Path) -> bool {
         })
 }
 
-/// Starts the jobs in their order and hands each result to `finished` on this thread. `limit` replaces the pacing with
+/// Starts the jobs, which come longest first, and hands each result to `finished` on this thread. `limit` replaces the pacing with
 /// a fixed number at once. Nothing more is started after an interrupt. `S` is what a thread keeps between its jobs.
 pub fn run_all<J: Sync, R: Send, S: Default>(
     jobs: &[J],
@@ -100,18 +101,20 @@ pub fn run_all<J: Sync, R: Send, S: Default>(
             }
             let (now, paced) = (Instant::now(), limit.is_none() && !queue.is_empty());
             active.iter_mut().filter(|it| paced && it.next_look <= now).for_each(|it| it.look(now));
-            while let Some(&job) = queue.front() {
+            loop {
+                // When enough jobs wait, the cores go to those at the end of the queue, which do not.
+                let from_front = active.len() < cores * WAITING_JOBS_A_CORE;
+                let Some(&job) = (if from_front { queue.front() } else { queue.back() }) else { break };
                 let cost = cost(&jobs[job]);
-                let generated: usize = active.iter().map(|it| it.cost.generated_bytes).sum();
                 let fits = active.len() < at_once
+                    && active.len() < cores * (WAITING_JOBS_A_CORE + 1)
                     && active.iter().filter(|it| it.idle_looks < LOOKS_TO_BE_IDLE).count() < cores
                     && active.iter().map(|it| it.cost.memory_mb).sum::<u64>() + cost.memory_mb <= memory_mb
-                    && (generated.min(cost.generated_bytes) == 0
-                        || generated + cost.generated_bytes <= MAX_GENERATED_BYTES);
+                    && !(cost.is_bulky && active.iter().any(|it| it.cost.is_bulky));
                 if !fits && !active.is_empty() {
                     break;
                 }
-                queue.pop_front();
+                queue.remove(if from_front { 0 } else { queue.len() - 1 });
                 let worker: Worker = free.pop().unwrap_or_else(hire);
                 let _ = worker.jobs.send(job);
                 active.push(Active { job, next_look: now + cost.busy, cost, worker, idle_looks: 0 });
@@ -119,7 +122,7 @@ pub fn run_all<J: Sync, R: Send, S: Default>(
             if active.is_empty() {
                 return;
             }
-            free.truncate(cores);
+            free.truncate(cores * FREE_WORKERS_A_CORE);
             let next_look = active.iter().filter(|_| paced).map(|it| it.next_look).min();
             if let Ok((job, result)) = results.recv_timeout(next_look.map_or(Duration::MAX, |at| at - now)) {
                 free.extend(active.extract_if(.., |it| it.job == job).map(|it| it.worker));

@@ -19,7 +19,7 @@ pub fn run() -> Result<ExitCode> {
     let installed = peers::install()?;
     hosts::install(&[targets::REAL_HOST.to_owned()])?;
     let client = peers::build_client()?;
-    let hostcheck = workspace::build(&["--bin", "hostcheck", "--release"])?;
+    let hostcheck = workspace::build_release()?;
     peers::continue_isolated(ISOLATED, [installed, hostcheck, client])
 }
 
@@ -43,6 +43,8 @@ struct Results {
 
 #[derive(Deserialize)]
 struct CaseResult {
+    host: String,
+    scenario: String,
     outcome: String,
     duration_ms: f64,
 }
@@ -61,9 +63,8 @@ impl Bench {
         Ok(fs::write(path, text)?)
     }
 
-    /// The durations of the cases that ran.
-    fn durations(&self, results_file: &str) -> Result<Vec<f64>> {
+    fn cases_that_ran(&self, results_file: &str) -> Result<Vec<CaseResult>> {
         let file: Results = serde_json::from_slice(&fs::read(self.folder.join(results_file))?)?;
-        Ok(file.results.iter().filter(|case| case.outcome != "skip").map(|case| case.duration_ms).collect())
+        Ok(file.results.into_iter().filter(|case| case.outcome != "skip").collect())
     }
 }

@@ -61,11 +61,11 @@ pub fn measure(bench: &Bench, installed: &Path, client: &Path) -> Result<bool> {
     );
 
     cost(&mut bench.hostcheck("run --json usual.json"), &[0])?;
-    let durations = bench.durations("usual.json")?;
+    let ran = bench.cases_that_ran("usual.json")?;
     // The suite exits 1 for its optional extensions, which the client does not have.
     let whole_suite = || cost(&mut official(["--suite", "all"]), &[0, 1]);
     let (usual, peer) = in_turns(3, || cost(&mut bench.hostcheck("run"), &[0]), whole_suite)?;
-    let (cases, suite) = (durations.len() as f64, "official `--suite all`");
+    let (cases, suite) = (ran.len() as f64, "official `--suite all`");
     let work = format!("CPU a scenario over {cases} cases");
     table.row(&work, "ms", usual.cpu_ms / cases, (suite, peer.cpu_ms / OFFICIAL_SCENARIOS), Ahead(5.0));
     table.row("Peak memory of the runner", "MiB", usual.memory_mib, (suite, peer.memory_mib), Ahead(5.0));
@@ -77,15 +77,22 @@ pub fn measure(bench: &Bench, installed: &Path, client: &Path) -> Result<bool> {
     table.row("stdio mock, spawn to first answer", "ms", ours.wall_ms, (server, peer.wall_ms), Ahead(40.0));
     table.row("stdio mock, memory", "MiB", ours.memory_mib, (server, peer.memory_mib), Ahead(10.0));
 
-    let longest = durations.into_iter().fold(0.0, f64::max);
-    table.row("Whole default run", "s", usual.wall_ms / 1e3, ("its longest scenario", longest / 1e3), Within(1.15));
+    let longest = ran.iter().max_by(|a, b| a.duration_ms.total_cmp(&b.duration_ms)).ok_or("no case ran")?;
+    let longest =
+        cost(&mut bench.hostcheck(&format!("run {} --host {}", longest.scenario, longest.host)), &[0])?.wall_ms;
+    table.row(
+        "Whole default run",
+        "s",
+        usual.wall_ms / 1e3,
+        ("its longest scenario, alone", longest / 1e3),
+        Within(1.15),
+    );
 
     let (ours, bare) = on_real_host(bench)?;
     table.row("One scenario on Claude Code", "ms", ours.wall_ms, ("its command, bare", bare.wall_ms), Within(1.05));
 
     write_tenfold_corpus(bench)?;
-    // The baselines name only the first copy, so the others' known failures make it exit 1.
-    let tenfold = cost(&mut bench.hostcheck("--corpus tenfold run"), &[0, 1])?;
+    let tenfold = cost(&mut bench.hostcheck("--corpus tenfold run"), &[0])?;
     let corpus = "the usual corpus";
     table.row("Ten times the scenarios, CPU", "s", tenfold.cpu_ms / 1e3, (corpus, usual.cpu_ms / 1e3), Within(11.0));
     table.row("Ten times the scenarios, memory", "MiB", tenfold.memory_mib, (corpus, usual.memory_mib), Within(2.0));

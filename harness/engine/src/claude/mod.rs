@@ -11,6 +11,7 @@ mod launch;
 mod manage;
 mod permissions;
 mod report;
+mod rules;
 mod session;
 mod sign_in;
 mod splice;

@@ -7,7 +7,6 @@ use super::config::entry::{Policy, ToolPermission};
 use super::config::precedence::{Server, Source};
 use super::config::settings::Permissions;
 use super::console::print_prompt;
-use super::session::NAMING;
 use crate::Json;
 use crate::hub::Hub;
 use crate::model::ToolCall;
@@ -45,25 +44,17 @@ pub fn access(server: &Server, permissions: &Permissions, tool: &Registered) -> 
     let policies =
         options.tools.iter().filter(|policy| server.source == Source::Session && policy.name == tool.tool.name);
     let policy = |wanted| policies.clone().any(|policy| policy.permission_policy == wanted);
-    let ruled = |rules: &[String]| rules.iter().any(|rule| rule_matches(rule, tool));
-    if permission == Some(ToolPermission::Blocked) || ruled(&permissions.deny) {
+    if permission == Some(ToolPermission::Blocked) || permissions.deny.name(tool) {
         Access::Hidden
     } else if policy(Policy::Deny) {
         Access::Denied
-    } else if permission == Some(ToolPermission::Ask) || policy(Policy::Ask) || ruled(&permissions.ask) {
+    } else if permission == Some(ToolPermission::Ask) || policy(Policy::Ask) || permissions.ask.name(tool) {
         Access::Ask
-    } else if policy(Policy::Allow) || ruled(&permissions.allow) {
+    } else if policy(Policy::Allow) || permissions.allow.name(tool) {
         Access::Allowed
     } else {
         Access::Ask
     }
-}
-
-/// A rule names a tool, a server (`mcp__docs`) or a prefix (`mcp__docs__*`).
-pub fn rule_matches(rule: &str, tool: &Registered) -> bool {
-    rule == tool.id
-        || rule.strip_prefix(NAMING.prefix) == Some(&NAMING.clean(&tool.server))
-        || rule.strip_suffix('*').is_some_and(|prefix| tool.id.starts_with(prefix))
 }
 
 impl Approver<'_> {

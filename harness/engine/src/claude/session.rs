@@ -11,7 +11,8 @@ use super::config::names::lists_prompts;
 use super::config::precedence::{Config, Hold, Server};
 use super::config::settings::Permissions;
 use super::host::Host;
-use super::permissions::{Approver, rule_matches};
+use super::permissions::Approver;
+use super::rules::Rules;
 use super::status::Row;
 use super::tools::Tools;
 use super::{Error, launch, manage, report};
@@ -62,8 +63,8 @@ impl Session {
         }
         let absent = config.servers.values().filter(|server| self.hub.server(&server.name).is_none());
         absent.filter_map(|server| launch::spec(&self.host, server)).for_each(|spec| self.hub.add(spec));
-        permissions.allow.extend(self.flags.allowed_tools.iter().cloned());
-        permissions.deny.extend(self.flags.disallowed_tools.iter().cloned());
+        permissions.allow.extend(&self.flags.allowed_tools);
+        permissions.deny.extend(&self.flags.disallowed_tools);
         (self.config, self.permissions) = (config, permissions);
         Ok(())
     }
@@ -96,8 +97,11 @@ impl Session {
     /// A misspelt deny rule protects nothing, so it deserves a word.
     pub fn idle_deny_rules(&mut self) -> Vec<String> {
         let catalog = self.catalog();
-        let rules = self.permissions.deny.iter().filter(|rule| rule.starts_with(NAMING.prefix));
-        let idle = rules.filter(|rule| !catalog.tools().iter().any(|tool| rule_matches(rule, tool)));
+        let rules = self.permissions.deny.written().iter().filter(|rule| rule.starts_with(NAMING.prefix));
+        let idle = rules.filter(|rule| {
+            let alone = Rules::from(vec![rule.to_string()]);
+            !catalog.tools().iter().any(|tool| alone.name(tool))
+        });
         idle.map(|rule| format!("Warning: the deny rule {rule} matches no tool")).collect()
     }
 

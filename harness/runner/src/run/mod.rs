@@ -102,7 +102,8 @@ pub fn run(bundle: &Bundle, options: &Options, observer: &mut dyn Observer) -> R
             jobs.extend(std::iter::repeat_n((host, case), options.repeat));
         }
     }
-    jobs.sort_by(|a, b| b.1.waits_s.total_cmp(&a.1.waits_s));
+    // The bulky ones are done before the waiting ones pile up, so that the runner never holds both.
+    jobs.sort_by(|(_, a), (_, b)| b.is_bulky.cmp(&a.is_bulky).then(b.waits_s.total_cmp(&a.waits_s)));
 
     observer.begin(jobs.len());
     let judge = Judge { rulebook: &corpus.rulebook, goldens: &goldens, conditions: &conditions, options };
@@ -172,5 +173,5 @@ fn baseline_of(
 
 fn cost((host, case): &(&Host, &Case)) -> Cost {
     let busy = Duration::from_millis(host.adapter.busy_ms().into());
-    Cost { busy, memory_mb: host.adapter.memory_mb().into(), generated_bytes: case.generated_bytes }
+    Cost { busy, memory_mb: host.adapter.memory_mb().into(), is_bulky: case.is_bulky }
 }

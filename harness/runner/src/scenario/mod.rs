@@ -29,6 +29,7 @@ use crate::template::fill_table;
 
 /// Scenarios that wait longer than this run only with `--slow`.
 const SLOW_ABOVE_S: f64 = 20.0;
+const BULKY_ABOVE_BYTES: usize = 1 << 20;
 
 /// One behaviour of a host, and how to observe it.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -101,8 +102,8 @@ pub struct Case {
     pub os: Option<Os>,
     pub waits_s: f64,
     pub has_golden: bool,
-    /// The bulk text that its mocks make.
-    pub generated_bytes: usize,
+    /// Its mocks make megabytes of text.
+    pub is_bulky: bool,
     pub source: Arc<Source>,
     variant: usize,
 }
@@ -122,7 +123,7 @@ impl Case {
             cases.push(Self {
                 id: variables.case_id(id),
                 has_golden: scenario.step.iter().any(Step::is_pinned),
-                generated_bytes: scenario.mock.values().map(Script::generated_bytes).sum(),
+                is_bulky: scenario.mock.values().any(|script| script.generated_bytes() > BULKY_ABOVE_BYTES),
                 title: scenario.title,
                 rules: scenario.rules,
                 dialect,
@@ -147,7 +148,7 @@ impl Case {
             os: None,
             waits_s: 0.0,
             has_golden: false,
-            generated_bytes: 0,
+            is_bulky: false,
             source: Arc::new(Source { name: name.to_owned(), text }),
             variant: 0,
         }

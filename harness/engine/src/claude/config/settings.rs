@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::precedence::Decisions;
 use crate::Json;
+use crate::claude::rules::Rules;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -30,9 +31,9 @@ pub struct Approvals {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Permissions {
-    pub allow: Vec<String>,
-    pub ask: Vec<String>,
-    pub deny: Vec<String>,
+    pub allow: Rules,
+    pub ask: Rules,
+    pub deny: Rules,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -72,10 +73,10 @@ impl Approvals {
 impl Permissions {
     /// Rules that are not `trusted` can restrict but not allow.
     pub fn extend(&mut self, other: Self, trusted: bool) {
-        self.ask.extend(other.ask);
-        self.deny.extend(other.deny);
+        self.ask.extend(other.ask.written());
+        self.deny.extend(other.deny.written());
         if trusted {
-            self.allow.extend(other.allow);
+            self.allow.extend(other.allow.written());
         }
     }
 }
