@@ -143,7 +143,6 @@ impl Default for Budgets {
 /// What is listed at startup, of what the server declares.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lists {
-    Nothing,
     Tools,
     All,
 }

@@ -46,14 +46,8 @@ impl Link {
     }
 
     pub(super) fn info(&self) -> Option<ServerInfo> {
-        let info = self.peer.peer_info()?;
-        let (name, version) = info.server_info.clone().map(|server| (server.name, server.version)).unwrap_or_default();
-        Some(ServerInfo {
-            name,
-            version,
-            protocol: info.protocol_version.to_string(),
-            instructions: info.instructions.clone(),
-        })
+        let server = self.peer.peer_info()?.server_info.clone();
+        Some(server.map(|it| ServerInfo { name: it.name, version: it.version }).unwrap_or_default())
     }
 
     /// The lists that the dialect wants and the server declares.
@@ -61,7 +55,7 @@ impl Link {
         let Some(info) = self.peer.peer_info() else { return Vec::new() };
         let declared = &info.capabilities;
         [
-            (List::Tools, declared.tools.is_some() && wanted != Lists::Nothing),
+            (List::Tools, declared.tools.is_some()),
             (List::Resources, declared.resources.is_some() && wanted == Lists::All),
             (List::Prompts, declared.prompts.is_some() && wanted == Lists::All),
         ]

@@ -71,12 +71,10 @@ impl Status {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ServerInfo {
     pub name: String,
     pub version: String,
-    pub protocol: String,
-    pub instructions: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,7 +93,6 @@ pub struct Tool {
     pub output_schema: Option<Value>,
     /// Whether the server set `readOnlyHint`.
     pub read_only: bool,
-    pub annotations: Json,
     pub meta: Json,
 }
 
@@ -113,7 +110,6 @@ impl Tool {
             input_schema: schema::for_models(input_schema),
             output_schema: definition.remove("outputSchema"),
             read_only: annotations.get("readOnlyHint") == Some(&Value::Bool(true)),
-            annotations,
             meta,
         }
     }
