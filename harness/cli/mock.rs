@@ -10,7 +10,7 @@ use hostcheck_runner::error::{Doing, Result};
 use hostcheck_runner::interrupt;
 use hostcheck_runner::source::Source;
 
-use crate::console::say;
+use crate::console::{note, say};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -53,6 +53,9 @@ pub fn run(args: &MockArgs) -> Result<ExitCode> {
     // A read of standard input may still be waiting.
     runtime.shutdown_background();
     if let Some(file) = &args.journal {
+        if journal.overflowed() {
+            note("the journal was full, so its last events are missing");
+        }
         let entries = journal.entries();
         write_atomically(file, |out| {
             entries.iter().try_for_each(|it| writeln!(out, "{}", serde_json::to_string(&it.event)?))

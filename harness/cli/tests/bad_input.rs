@@ -66,17 +66,21 @@ fn a_bom_crlf_accents_and_spaces_change_nothing() {
 #[test]
 fn other_encodings_and_input_past_the_limits_are_refused_by_name() {
     let folder = Folder::new();
-    folder.scenario("listed", b"title = 'x'\n# caf\xe9").run("").exits(2).says("listed.toml:2: not valid UTF-8");
-    folder.scenario("listed", "#".repeat(5 << 20)).run("").exits(2).says("larger than the limit of 4 MiB");
-    folder.scenario("listed", format!("a = {}", "[".repeat(100_000))).run("").exits(2).says("listed.toml:1:");
-    folder.scenario("listed", format!("{} = 1", ["a"; 100_000].join("."))).run("").exits(2).says("listed.toml:1:");
+    folder.scenario("listed", b"title = 'x'\n# caf\xe9").run_capped("").exits(2).says("listed.toml:2: not valid UTF-8");
+    folder.scenario("listed", "#".repeat(5 << 20)).run_capped("").exits(2).says("larger than the limit of 4 MiB");
+    folder.scenario("listed", format!("a = {}", "[".repeat(100_000))).run_capped("").exits(2).says("listed.toml:1:");
+    folder
+        .scenario("listed", format!("{} = 1", ["a"; 100_000].join(".")))
+        .run_capped("")
+        .exits(2)
+        .says("listed.toml:1:");
     let values = format!("{:?}", Vec::from_iter(0..100));
     folder
         .scenario("listed", format!("{LISTS_TOOLS}[each]\na = {values}\nb = {values}"))
-        .run("")
+        .run_capped("")
         .exits(2)
         .says("1000 cases");
-    folder.scenario("listed", LISTS_TOOLS).run("--baseline /dev/zero").exits(2).says("larger than the limit");
+    folder.scenario("listed", LISTS_TOOLS).run_capped("--baseline /dev/zero").exits(2).says("larger than the limit");
 }
 
 #[test]
@@ -84,9 +88,7 @@ fn a_write_that_fails_leaves_the_old_file_whole() {
     let folder = Folder::new();
     folder.run("").exits(0);
     folder.write("merged.json", "old");
-    let mut limited = std::process::Command::new("/bin/sh");
-    limited.args(["-c", "trap '' XFSZ; ulimit -f 1; exec \"$0\" report results.json --json merged.json"]);
-    limited.arg(crate::support::HOSTCHECK).current_dir(folder.path("")).env_remove("GITHUB_ACTIONS");
-    crate::support::Ran::of(limited, "").exits(3).says("merged.json");
+    let limit = "trap '' XFSZ && ulimit -f 1";
+    folder.hostcheck_after(limit, "report results.json --json merged.json").exits(3).says("merged.json");
     assert_eq!(folder.read("merged.json"), "old");
 }

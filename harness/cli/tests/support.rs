@@ -99,14 +99,32 @@ impl Folder {
 
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(HOSTCHECK);
-        command.args(line.split_whitespace()).current_dir(self.0.path());
+        let mut command = self.command_of(HOSTCHECK);
+        command.args(line.split_whitespace());
+        command
+    }
+
+    fn command_of(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path());
         command.env_clear().env("PATH", "/usr/bin:/bin").env("TMPDIR", self.path("tmp"));
         command
     }
 
     pub fn hostcheck(&self, line: &str) -> Ran {
         Ran::of(self.command(line), "")
+    }
+
+    /// After these shell commands, such as `ulimit`.
+    pub fn hostcheck_after(&self, setup: &str, line: &str) -> Ran {
+        let mut shell = self.command_of("/bin/sh");
+        shell.args(["-c", &format!("{setup} && exec \"$0\" {line}"), HOSTCHECK]);
+        Ran::of(shell, "")
+    }
+
+    /// Like `run`, with each process held to 256 MiB of data and 20 s of CPU.
+    pub fn run_capped(&self, more: &str) -> Ran {
+        self.hostcheck_after("ulimit -d 262144 && ulimit -t 20", &own_run(more))
     }
 
     /// Runs the folder's own scenarios on its own host, and writes `results.json`.

@@ -11,7 +11,7 @@ const DAEMON: &str = "setsid sh -c 'trap \"\" TERM HUP INT; echo $$ >\"$0/daemon
 
 fn fails(client: &str, cause: &str) -> Folder {
     let folder = Folder::new();
-    folder.client(client).run("").exits(1).says(cause);
+    folder.client(client).run_capped("").exits(1).says(cause);
     assert_eq!(folder.outcomes(), ["fail"]);
     assert_eq!(folder.sandboxes(), 0);
     folder
@@ -29,6 +29,12 @@ fn a_flood_of_output_is_cut_off() {
 }
 
 #[test]
+fn a_flood_of_messages_is_cut_off() {
+    let server = r#""$(sed -n 's/.*"command": "\(.*\)".*/\1/p' "$HOME/servers.json")""#;
+    fails(&format!(r#"talk; yes '{{"jsonrpc":"2.0","method":"x"}}' | {server}"#), "more than the journal holds");
+}
+
+#[test]
 fn a_host_that_ignores_its_input_and_signals_meets_the_deadline() {
     let folder = Folder::new();
     folder.write("sh.toml", format!("patience_s = 2\n{ADAPTER}"));
@@ -43,6 +49,18 @@ fn a_daemon_in_a_new_session_is_ended() {
     let folder = Folder::new();
     folder.client(&format!("{DAEMON}; talk")).run("").exits(0);
     assert!(!is_alive(folder.await_pid("daemon")));
+}
+
+#[test]
+fn a_case_meets_neither_the_daemon_nor_the_etc_of_the_one_before() {
+    let folder = Folder::new();
+    let clean = format!("env.CLEAN = '1'\n{LISTS_TOOLS}expect.exit = 0");
+    let with_etc = format!("{LISTS_TOOLS}[[file]]\npath = '{{{{system}}}}/etc/hostcheck-test/policy'\ntext = ''");
+    folder.scenario("m-clean", &clean).scenario("n-etc", with_etc).scenario("o-clean", &clean);
+    let is_clean = "! kill -0 \"$(cat \"$here/daemon\")\" && ! test -e /etc/hostcheck-test";
+    folder.client(&format!("talk; if test -n \"$CLEAN\"; then {is_clean}; exit; fi; rm -f \"$here/daemon\"; {DAEMON}"));
+    folder.run("--jobs 1").exits(0);
+    assert_eq!([&folder.outcomes()[1], &folder.outcomes()[3]], ["pass", "pass"]);
 }
 
 #[test]

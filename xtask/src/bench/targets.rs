@@ -120,7 +120,7 @@ fn on_real_host(bench: &Bench) -> Result<(Cost, Cost)> {
     };
     let each = |wall_ms: f64| Cost { wall_ms: wall_ms / f64::from(REPEAT), ..Cost::default() };
     let under_runner = || Ok(each(cost(&mut on_host(&format!("run --jobs 1 --repeat {REPEAT}")), &[0])?.wall_ms));
-    in_turns(7, under_runner, || Ok(each((0..REPEAT).map(|_| bare_ms()).sum::<Result<_>>()?)))
+    in_turns(11, under_runner, || Ok(each((0..REPEAT).map(|_| bare_ms()).sum::<Result<_>>()?)))
 }
 
 fn write_tenfold_corpus(bench: &Bench) -> Result<()> {
