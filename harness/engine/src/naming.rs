@@ -1,6 +1,6 @@
 //! Legal, unique and lasting names for the servers' tools.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,15 @@ impl Naming {
             function: fit(function, MAX_FUNCTION),
         }
     }
+
+    /// The first candidate that has no spelling in `taken`, which it then joins.
+    fn claim(&self, server: &str, tool: &str, taken: &mut HashSet<String>) -> Name {
+        let mut candidates = (0..).map(|round| self.candidate(server, tool, round));
+        let free = candidates.find(|name| !name.spellings().iter().any(|spelling| taken.contains(spelling)));
+        let name = free.expect("the rounds do not end");
+        taken.extend(name.spellings());
+        name
+    }
 }
 
 fn with_suffix(name: &str, suffix: &str, max: usize) -> String {
@@ -79,6 +88,12 @@ impl Name {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolNames(BTreeMap<String, BTreeMap<String, Name>>);
 
+impl ToolNames {
+    fn spellings(&self) -> HashSet<String> {
+        self.0.values().flat_map(BTreeMap::values).flat_map(Name::spellings).collect()
+    }
+}
+
 /// A tool under the names that the model knows it by.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Registered {
@@ -92,49 +107,35 @@ pub struct Registered {
 
 /// The tools of all servers at one moment.
 #[derive(Debug, Clone, Default)]
-pub struct Catalog {
-    tools: Vec<Registered>,
-    by_spelling: HashMap<String, usize>,
-}
+pub struct Catalog(Vec<Registered>);
 
 impl Catalog {
     /// Names the tools that `names` does not know yet, in order, and records them there.
     pub fn new(servers: &[Arc<Server>], naming: &Naming, names: &mut ToolNames) -> Self {
-        let mut taken: HashSet<String> =
-            names.0.values().flat_map(BTreeMap::values).flat_map(Name::spellings).collect();
-        let mut catalog = Self::default();
-        for server in servers.iter().filter(|server| !server.tools.is_empty()) {
-            let given = names.0.entry(server.name.clone()).or_default();
+        let mut taken = None;
+        let mut tools = Vec::new();
+        for server in servers {
             for tool in &server.tools {
-                let name = given.entry(tool.name.clone()).or_insert_with(|| {
-                    let mut candidates = (0..).map(|round| naming.candidate(&server.name, &tool.name, round));
-                    let free =
-                        candidates.find(|name| !name.spellings().iter().any(|spelling| taken.contains(spelling)));
-                    let name = free.expect("the rounds do not end");
-                    taken.extend(name.spellings());
+                let known = names.0.get(&server.name).and_then(|given| given.get(&tool.name)).cloned();
+                let Name { id, namespace, function } = known.unwrap_or_else(|| {
+                    let name = naming.claim(&server.name, &tool.name, taken.get_or_insert_with(|| names.spellings()));
+                    names.0.entry(server.name.clone()).or_default().insert(tool.name.clone(), name.clone());
                     name
                 });
-                catalog.by_spelling.extend(name.spellings().map(|spelling| (spelling, catalog.tools.len())));
-                let Name { id, namespace, function } = name.clone();
-                catalog.tools.push(Registered {
-                    id,
-                    namespace,
-                    function,
-                    server: server.name.clone(),
-                    tool: tool.clone(),
-                });
+                tools.push(Registered { id, namespace, function, server: server.name.clone(), tool: tool.clone() });
             }
         }
-        catalog
+        Self(tools)
     }
 
     pub fn tools(&self) -> &[Registered] {
-        &self.tools
+        &self.0
     }
 
     /// By id or by `<namespace>.<function>`.
     pub fn find(&self, name: &str) -> Option<&Registered> {
-        self.by_spelling.get(name).map(|&index| &self.tools[index])
+        let grouped = name.split_once('.');
+        self.0.iter().find(|tool| tool.id == name || grouped == Some((&tool.namespace, &tool.function)))
     }
 }
 

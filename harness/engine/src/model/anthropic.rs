@@ -3,10 +3,29 @@
 use std::collections::BTreeMap;
 
 use futures::TryStreamExt;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Message, Model, ModelError, Offered, Reply, Request, ToolCall, arguments, cut_short, events};
+use crate::Json;
+
+#[derive(Serialize)]
+struct Body<'a> {
+    model: &'a str,
+    max_tokens: u32,
+    stream: bool,
+    tools: Vec<Tool<'a>>,
+    messages: Vec<Value>,
+}
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: &'a Json,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    defer_loading: bool,
+}
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -46,15 +65,19 @@ enum Part {
 }
 
 pub(super) async fn ask(model: &Model, request: &Request<'_>) -> Result<Reply, ModelError> {
-    let builtins = (request.builtins.iter())
-        .map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.input_schema }));
-    let body = json!({
-        "model": model.name,
-        "max_tokens": 8192,
-        "stream": true,
-        "tools": builtins.chain(request.tools.iter().map(tool)).collect::<Value>(),
-        "messages": request.messages().map(|(it, reminder)| message(it, reminder)).collect::<Value>(),
+    let builtins = request.builtins.iter().map(|tool| Tool {
+        name: &tool.name,
+        description: &tool.description,
+        input_schema: &tool.input_schema,
+        defer_loading: false,
     });
+    let body = Body {
+        model: &model.name,
+        max_tokens: 8192,
+        stream: true,
+        tools: builtins.chain(request.tools.iter().map(tool)).collect(),
+        messages: request.messages().map(|(it, reminder)| message(it, reminder)).collect(),
+    };
     let post =
         model.post("/v1/messages?beta=true")?.header("x-api-key", &model.key).header("anthropic-version", "2023-06-01");
     let mut events = events(post.json(&body)).await?;
@@ -83,14 +106,13 @@ pub(super) async fn ask(model: &Model, request: &Request<'_>) -> Result<Reply, M
     Ok(Reply { text, calls: calls.collect() })
 }
 
-fn tool(Offered { tool: registered, deferred }: &Offered) -> Value {
-    let description = registered.tool.description.as_deref().unwrap_or_default();
-    let mut tool =
-        json!({ "name": registered.id, "description": description, "input_schema": registered.tool.input_schema });
-    if *deferred {
-        tool["defer_loading"] = true.into();
+fn tool<'a>(&Offered { tool: registered, deferred }: &Offered<'a>) -> Tool<'a> {
+    Tool {
+        name: &registered.id,
+        description: registered.tool.description.as_deref().unwrap_or_default(),
+        input_schema: &registered.tool.input_schema,
+        defer_loading: deferred,
     }
-    tool
 }
 
 fn message(message: &Message, reminder: Option<&str>) -> Value {
