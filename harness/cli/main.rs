@@ -10,6 +10,8 @@ mod host;
 mod mock;
 mod report;
 mod run;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+mod static_glibc;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -31,6 +33,8 @@ static GOLDEN: Dir = include_dir!("$CARGO_MANIFEST_DIR/golden");
 static HOSTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/harness/hosts");
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    static_glibc::prepare();
     hostcheck_mocks::relay::run_if_linked().or_else(run_if_part_of_a_scenario).unwrap_or_else(|| {
         let cli = Cli::parse();
         let bundle = cli.corpus.as_deref().map_or_else(built_in, Bundle::in_checkout);
