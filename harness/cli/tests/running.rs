@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::{ADAPTER, Folder, LISTS_TOOLS, Ran, own_run};
+use crate::support::{ADAPTER, Folder, HOSTCHECK, LISTS_TOOLS, Ran, own_run};
 
 #[test]
 fn a_pass_is_recorded_as_the_contract_says() {
@@ -145,6 +145,22 @@ fn the_host_has_only_loopback_or_the_run_says_otherwise() {
     if !ran.text.contains("hosts can reach the network") {
         ran.exits(0);
     }
+}
+
+#[test]
+fn sign_ins_on_a_fixed_port_do_not_meet() {
+    let folder = Folder::new();
+    folder.write("sh.toml", format!("{ADAPTER}[command.login]\nargs = ['login']")).write("echo.toml", "tools = []");
+    folder.scenario("listed", LISTS_TOOLS.replace("turn = {}", "login = 'docs'"));
+    let listen = format!("'{HOSTCHECK}' mock \"$here/echo.toml\" --listen 19877 >url &");
+    folder.client(&format!("{listen} until test -s url; do kill -0 $! || exit; sleep 0.1; done; sleep 0.5; talk"));
+    let line = own_run("--repeat 3 --jobs 3");
+    folder.hostcheck(&line).exits(0);
+
+    // A limit of this user namespace alone, which makes the system refuse private networks.
+    let refuse = "echo 0 >/proc/sys/user/max_net_namespaces";
+    let without = format!("if unshare -Ur true; then exec unshare -Ur sh -c '{refuse}; \"$0\" {line}' \"$0\"; fi");
+    folder.hostcheck_after(&without, &line).exits(0).says("hosts can reach the network");
 }
 
 #[test]

@@ -92,7 +92,7 @@ impl Stage {
         let server =
             if step.starts_with("run") { String::new() } else { format!("[server.probe]\ntransport = '{transport}'") };
         let text = format!("title = ''\nrules = []\n[mock.probe]\ntools = ['echo']\n{server}\n[[step]]\n{step}\n");
-        let played = case::play(&Case::probe(self.name, text), host, conditions, &mut None);
+        let played = case::play(&Case::probe(self.name, text), host, conditions, &mut case::Desk::default());
         let cause = match (&played.halt, played.failures.first()) {
             (None, None) => return Verdict::Works,
             (Some(Halt::Skip(reason)), _) if self.optional => return Verdict::Skipped(reason.clone()),

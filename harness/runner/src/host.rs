@@ -75,7 +75,7 @@ impl Host {
     pub fn learn_version(&mut self, conditions: &Conditions) {
         let (None, Some(args)) = (&self.adapter.version.fixed, &self.adapter.version.args) else { return };
         let text = format!("title = ''\nrules = []\n[[step]]\nrun = {}", toml::Value::from(args.clone()));
-        let played = case::play(&Case::probe("version", text), self, conditions, &mut None);
+        let played = case::play(&Case::probe("version", text), self, conditions, &mut case::Desk::default());
         let number = Regex::new(r"\d+(\.\d+)+([-+]\w+([.-]\w+)*)?").ok();
         if let Some(found) = number.and_then(|it| Some(it.find(&played.output.both())?.as_str().to_owned())) {
             self.version = found;

@@ -22,8 +22,16 @@ pub struct Cost {
     /// About how long the job is busy at first.
     pub busy: Duration,
     pub memory_mb: u64,
-    /// It holds much of this process's memory, so no two such jobs run together.
+    /// It holds much of this process's memory.
     pub is_bulky: bool,
+    /// It may listen on a fixed port, in a network that all jobs share.
+    pub may_hold_a_port: bool,
+}
+
+impl Cost {
+    fn excludes(&self, other: &Self) -> bool {
+        (self.is_bulky && other.is_bulky) || (self.may_hold_a_port && other.may_hold_a_port)
+    }
 }
 
 /// A thread that takes one job after another, until this is dropped.
@@ -75,8 +83,8 @@ pub fn run_all<J: Sync, R: Send, S: Default>(
     work: impl Fn(&J, &mut S) -> R + Sync,
     mut finished: impl FnMut(R),
 ) {
-    let cores = limit.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let at_once = limit.unwrap_or(MAX_AT_ONCE).min((raise_descriptor_limit() / DESCRIPTORS_A_JOB) as usize).max(1);
+    let cores = limit.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).min(at_once);
     let memory_mb = memory_budget_mb();
     let (done, results) = mpsc::channel();
     std::thread::scope(|scope| {
@@ -110,7 +118,7 @@ pub fn run_all<J: Sync, R: Send, S: Default>(
                     && active.len() < cores * (WAITING_JOBS_A_CORE + 1)
                     && active.iter().filter(|it| it.idle_looks < LOOKS_TO_BE_IDLE).count() < cores
                     && active.iter().map(|it| it.cost.memory_mb).sum::<u64>() + cost.memory_mb <= memory_mb
-                    && !(cost.is_bulky && active.iter().any(|it| it.cost.is_bulky));
+                    && !active.iter().any(|it| it.cost.excludes(&cost));
                 if !fits && !active.is_empty() {
                     break;
                 }

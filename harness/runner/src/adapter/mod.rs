@@ -58,6 +58,8 @@ pub struct Adapter {
     pub busy_ms: Option<u32>,
     /// About how much memory the host takes. Default 400.
     pub memory_mb: Option<u32>,
+    /// The host takes any free port for a sign-in, so sign-ins may overlap even where cases share a network.
+    pub picks_free_ports: bool,
     pub scope: IndexMap<Scope, ScopeFile>,
     /// The entry of one server.
     pub server: IndexMap<Transport, Map<String, Value>>,

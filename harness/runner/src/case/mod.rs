@@ -17,7 +17,7 @@ use crate::error::Doing;
 use crate::halt::Halt;
 use crate::host::Host;
 use crate::results::{Failure, GivenFile, Moment};
-use crate::sandbox::IdleWarden;
+use crate::sandbox::{IdleWarden, isolation};
 use crate::scenario::Case;
 
 /// What holds for every case of a run.
@@ -26,7 +26,16 @@ pub struct Conditions {
     pub keep_sandboxes: bool,
     /// Record files and a timeline for cases that pass too.
     pub record_all: bool,
+    /// Cases that run side by side get a network each, since a host may listen on a fixed port.
+    pub separate_networks: bool,
     pub interrupted: CancellationToken,
+}
+
+/// What a thread keeps from one case to the next.
+#[derive(Default)]
+pub struct Desk {
+    warden: Option<IdleWarden>,
+    has_own_network: bool,
 }
 
 #[derive(Default)]
@@ -44,11 +53,15 @@ pub struct Played {
 }
 
 /// Blocks the thread. The case has a runtime of its own, so its mocks stall no other case and all end with it.
-pub fn play(case: &Case, host: &Host, conditions: &Conditions, idle: &mut Option<IdleWarden>) -> Played {
+pub fn play(case: &Case, host: &Host, conditions: &Conditions, desk: &mut Desk) -> Played {
     let played = on_own_runtime(async {
+        if conditions.separate_networks && !desk.has_own_network {
+            isolation::enter_own_network().doing("set up the case's network")?;
+            desk.has_own_network = true;
+        }
         let mut stage = Stage::prepare(case, host)?;
         stage.scratch.keep = conditions.keep_sandboxes;
-        Ok(Player::play(stage, conditions, idle).await)
+        Ok(Player::play(stage, conditions, &mut desk.warden).await)
     });
     played.unwrap_or_else(|halt| Played { halt: Some(halt), ..Played::default() })
 }

@@ -85,6 +85,7 @@ pub fn run(bundle: &Bundle, options: &Options, observer: &mut dyn Observer) -> R
     let mut conditions = Conditions { interrupted, ..Conditions::default() };
     hosts.iter_mut().for_each(|host| host.learn_version(&conditions));
     (conditions.keep_sandboxes, conditions.record_all) = (options.keep, options.record_all);
+    conditions.separate_networks = not_isolated.is_none();
 
     let goldens = Goldens::new(options.golden.as_deref(), bundle);
     let (mut baselines, mut problems, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
@@ -121,8 +122,8 @@ pub fn run(bundle: &Bundle, options: &Options, observer: &mut dyn Observer) -> R
         &jobs,
         options.jobs,
         &conditions.interrupted,
-        cost,
-        |(host, case), warden| judge.result(host, case, warden),
+        |(host, case)| cost(host, case, &conditions),
+        |(host, case), desk| judge.result(host, case, desk),
         record,
     );
     reaper::end_descendants();
@@ -171,7 +172,8 @@ fn baseline_of(
     Ok(Baseline::for_host(&source, host)?.inspect_err(|why| observer.note(&format!("no baseline applies: {why}"))).ok())
 }
 
-fn cost((host, case): &(&Host, &Case)) -> Cost {
+fn cost(host: &Host, case: &Case, conditions: &Conditions) -> Cost {
     let busy = Duration::from_millis(host.adapter.busy_ms().into());
-    Cost { busy, memory_mb: host.adapter.memory_mb().into(), is_bulky: case.is_bulky }
+    let may_hold_a_port = case.signs_in && !host.adapter.picks_free_ports && !conditions.separate_networks;
+    Cost { busy, memory_mb: host.adapter.memory_mb().into(), is_bulky: case.is_bulky, may_hold_a_port }
 }

@@ -3,13 +3,12 @@
 use std::time::Instant;
 
 use super::Options;
-use crate::case::{self, Conditions};
+use crate::case::{self, Conditions, Desk};
 use crate::golden::{Comparison, Goldens};
 use crate::halt::Halt;
 use crate::host::Host;
 use crate::results::{CaseResult, Outcome};
 use crate::rules::Rulebook;
-use crate::sandbox::IdleWarden;
 use crate::scenario::Case;
 
 pub(super) struct Judge<'a> {
@@ -21,11 +20,11 @@ pub(super) struct Judge<'a> {
 
 impl Judge<'_> {
     /// Nothing for a case that was interrupted.
-    pub fn result(&self, host: &Host, case: &Case, warden: &mut Option<IdleWarden>) -> Option<CaseResult> {
+    pub fn result(&self, host: &Host, case: &Case, desk: &mut Desk) -> Option<CaseResult> {
         let began = Instant::now();
         let played = match self.reason_to_skip(host, case) {
             Some(reason) => case::Played { halt: Some(Halt::Skip(reason)), ..Default::default() },
-            None => case::play(case, host, self.conditions, warden),
+            None => case::play(case, host, self.conditions, desk),
         };
         let mut result = CaseResult {
             host: host.name.clone(),

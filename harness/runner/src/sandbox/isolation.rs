@@ -1,9 +1,9 @@
-//! Linux namespaces: a loopback-only network for the run, and a private `/etc` for one case.
+//! Linux namespaces: a loopback-only network for the run and for each of its workers, and a private `/etc` for one case.
 
 #[cfg(target_os = "linux")]
-pub use linux::{enter_private_network, mount_private_etc, probe};
+pub use linux::{enter_own_network, enter_private_network, mount_private_etc, probe};
 #[cfg(not(target_os = "linux"))]
-pub use other::{enter_private_network, mount_private_etc, probe};
+pub use other::{enter_own_network, enter_private_network, mount_private_etc, probe};
 
 /// The hidden subcommand that calls [`probe`].
 pub const PROBE_COMMAND: &str = "internal-probe";
@@ -64,6 +64,11 @@ mod linux {
         Ok(Err(format!("the system refuses user namespaces: {}", String::from_utf8_lossy(&tried.stderr).trim())))
     }
 
+    /// For this thread and what it starts, once [`enter_private_network`] has succeeded.
+    pub fn enter_own_network() -> io::Result<()> {
+        unshare(UnshareFlags::NEWNET).and_then(|()| raise_loopback())
+    }
+
     /// Shows each entry of `own` in `/etc`, to this process and its children alone.
     pub fn mount_private_etc(own: &Path) -> io::Result<()> {
         unshare(UnshareFlags::NEWNS).or_else(|_| unshare_unprivileged(UnshareFlags::NEWNS))?;
@@ -103,6 +108,10 @@ mod other {
 
     pub fn enter_private_network() -> io::Result<Result<(), String>> {
         Ok(Err(REASON.to_owned()))
+    }
+
+    pub fn enter_own_network() -> io::Result<()> {
+        probe()
     }
 
     pub fn mount_private_etc(_: &Path) -> io::Result<()> {

@@ -104,6 +104,7 @@ pub struct Case {
     pub has_golden: bool,
     /// Its mocks make megabytes of text.
     pub is_bulky: bool,
+    pub signs_in: bool,
     pub source: Arc<Source>,
     variant: usize,
 }
@@ -124,6 +125,7 @@ impl Case {
                 id: variables.case_id(id),
                 has_golden: scenario.step.iter().any(Step::is_pinned),
                 is_bulky: scenario.mock.values().any(|script| script.generated_bytes() > BULKY_ABOVE_BYTES),
+                signs_in: scenario.step.iter().any(|step| matches!(step.intent(), Ok(Intent::Login(_)))),
                 title: scenario.title,
                 rules: scenario.rules,
                 dialect,
@@ -149,6 +151,7 @@ impl Case {
             waits_s: 0.0,
             has_golden: false,
             is_bulky: false,
+            signs_in: false,
             source: Arc::new(Source { name: name.to_owned(), text }),
             variant: 0,
         }
