@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use rmcp::model::{
-    CancelledNotificationParam, ClientRequest, CustomRequest, RequestId, SubscriptionFilter,
+    CancelledNotificationParam, ClientRequest, CustomRequest, ErrorCode, RequestId, SubscriptionFilter,
     SubscriptionsListenRequest, SubscriptionsListenRequestParams,
 };
 use rmcp::service::{PeerRequestOptions, ServiceError};
@@ -115,7 +115,15 @@ impl Link {
             List::Resources => ("resources", "uri"),
             List::Prompts => ("prompts", "name"),
         };
-        let (items, nameless) = within(spec.budgets.startup, self.all_pages(kind, key)).await?;
+        let (items, nameless) = match within(spec.budgets.startup, self.all_pages(kind, key)).await {
+            // Servers often declare these two without serving them.
+            Err(Failure::Rejected { code, .. })
+                if list != List::Tools && ErrorCode(code) == ErrorCode::METHOD_NOT_FOUND =>
+            {
+                Default::default()
+            }
+            pages => pages?,
+        };
         match list {
             List::Tools => {
                 server.tools =
