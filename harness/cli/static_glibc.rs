@@ -11,6 +11,8 @@ pub fn prepare() {
     // The standard library refers to it weakly, and without it forks, which costs as much as the parent is large.
     std::hint::black_box(posix_spawn_file_actions_addchdir_np as *const ());
     // Any other name service is a plug-in of the machine's glibc, which can crash this one.
-    // SAFETY: both are C strings, and no other thread runs yet.
-    unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
+    for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
+        // SAFETY: both are C strings, and no other thread runs yet.
+        unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+    }
 }

@@ -8,13 +8,10 @@ use std::error::Error;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use hostcheck_engine::Json;
-use hostcheck_engine::failure::{CallError, Failure};
-use hostcheck_engine::hub::{Hub, Server, Status, Tool};
-use hostcheck_engine::oauth::{Credential, Login, LoginOptions};
-use hostcheck_engine::output::Output;
-use hostcheck_engine::sandbox::Sandbox;
-use hostcheck_engine::spec::{Attempt, Client, Elicitation, Remote, ServerSpec, Stdio, Transport};
+use hostcheck_engine::{
+    Attempt, CallError, Client, ConnectionManager, Credential, Elicitation, Failure, Json, Login, LoginOptions, Output,
+    Remote, Sandbox, ServerSnapshot, ServerSpec, Status, Stdio, Tool, Transport,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -80,25 +77,25 @@ async fn visit() -> Result<(), Box<dyn Error>> {
     };
     let modern = env::var("MCP_CONFORMANCE_PROTOCOL_VERSION").is_ok_and(|revision| revision > client.protocol);
     let discover = modern.then_some(Duration::from_secs(10));
-    let hub = Hub::start([ServerSpec { discover, ..ServerSpec::new(NAME, transport, client) }]);
+    let connections = ConnectionManager::start([ServerSpec { discover, ..ServerSpec::new(NAME, transport, client) }]);
 
     for _ in 0..MAX_SIGN_INS {
-        match use_everything(&hub, &context).await {
+        match use_everything(&connections, &context).await {
             Err(CallError::NotConnected(Status::NeedsSignIn)) => {
                 sign_in(&remote, &context).await?;
-                hub.restart(NAME);
+                connections.restart(NAME);
             }
             Err(CallError::Failed(Failure::NeedsSignIn { .. })) => sign_in(&remote, &context).await?,
             outcome => return Ok(outcome?),
         }
     }
-    Ok(use_everything(&hub, &context).await?)
+    Ok(use_everything(&connections, &context).await?)
 }
 
-async fn use_everything(hub: &Hub, context: &Context) -> Result<(), CallError> {
-    hub.settled(None, |_| true).await;
-    let server = hub.server(NAME).ok_or(CallError::UnknownServer)?;
-    let Server { status, list_failure, tools, resources, prompts, .. } = &*server;
+async fn use_everything(connections: &ConnectionManager, context: &Context) -> Result<(), CallError> {
+    connections.settled(None, |_| true).await;
+    let server = connections.server(NAME).ok_or(CallError::UnknownServer)?;
+    let ServerSnapshot { status, list_failure, tools, resources, prompts, .. } = &*server;
     if *status != Status::Connected {
         return Err(CallError::NotConnected(status.clone()));
     }
@@ -108,7 +105,7 @@ async fn use_everything(hub: &Hub, context: &Context) -> Result<(), CallError> {
     tools.iter().for_each(|tool| println!("listed {}", tool.name));
     let calls = context.tool_calls.clone().unwrap_or_else(|| tools.iter().map(|tool| sample_call(tool)).collect());
     for call in calls {
-        match hub.call_tool(NAME, &call.name, call.arguments).await {
+        match connections.call_tool(NAME, &call.name, call.arguments).await {
             Ok(result) => println!("called {}: {}", call.name, Output::of_tool(&result).to_text()),
             // A scenario that is only about listing serves no calls.
             Err(CallError::Failed(Failure::Rejected { code: METHOD_NOT_FOUND, .. })) => {}
@@ -116,10 +113,10 @@ async fn use_everything(hub: &Hub, context: &Context) -> Result<(), CallError> {
         }
     }
     for resource in resources {
-        hub.read_resource(NAME, &resource.uri).await?;
+        connections.read_resource(NAME, &resource.uri).await?;
     }
     for prompt in prompts.iter().filter(|prompt| prompt.arguments.iter().all(|argument| !argument.required)) {
-        hub.get_prompt(NAME, &prompt.name, Json::new()).await?;
+        connections.get_prompt(NAME, &prompt.name, Json::new()).await?;
     }
     Ok(())
 }

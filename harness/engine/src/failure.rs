@@ -1,4 +1,4 @@
-//! Why a connection or a call failed. Dialects word these as their vendor does; `Display` is neutral.
+//! Why a connection or a request failed. Dialects word these as their vendor does; `Display` is neutral.
 
 use std::error::Error;
 use std::time::Duration;
@@ -6,8 +6,6 @@ use std::time::Duration;
 use rmcp::model::ErrorData;
 use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
-
-use crate::hub::Status;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
@@ -39,18 +37,6 @@ pub enum Failure {
     Rejected { code: i32, message: String },
     #[error("{0}")]
     Protocol(String),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum CallError {
-    #[error("no such server")]
-    UnknownServer,
-    #[error("the server is {0}")]
-    NotConnected(Status),
-    #[error("timed out after {0:?} without progress")]
-    Idle(Duration),
-    #[error(transparent)]
-    Failed(#[from] Failure),
 }
 
 /// The innermost cause, which says what happened and, unlike an HTTP client's outer error, names no URL.

@@ -1,34 +1,45 @@
 //! The reference MCP host.
 //!
-//! A dialect turns files and environment into [`spec::ServerSpec`]s and words all output. The core connects to them
-//! ([`hub`]), names their tools ([`naming`]) and runs turns ([`turn`]). It never asks which dialect it serves.
-
-pub mod failure;
-pub mod files;
-pub mod hub;
-pub mod model;
-pub mod naming;
-pub mod oauth;
-pub mod output;
-pub mod sandbox;
-pub mod spec;
-pub mod terminal;
-pub mod turn;
+//! A dialect turns files and environment into [`ServerSpec`]s and words all output. The core connects to them
+//! (`connections`), names their tools (`naming`) and runs turns (`turn`). It never asks which dialect it serves.
 
 mod claude;
+mod connections;
+mod credential;
+mod failure;
+mod files;
+mod json;
 mod lifetime;
+mod login;
+mod model;
 mod muse;
+mod naming;
 mod net;
+mod oauth;
+mod output;
+mod sandbox;
 mod schema;
+mod spec;
+mod terminal;
+#[cfg(test)]
+mod testing;
 mod transport;
+mod turn;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+// The core, as far as a client without a dialect needs it: `examples/official-client.rs` and `tests/core`.
+pub use connections::{CallError, ConnectionManager, ServerSnapshot, Status, Tool};
+pub use credential::Credential;
+pub use failure::Failure;
+pub use json::Json;
 pub use lifetime::run;
-
-/// A JSON object.
-pub type Json = serde_json::Map<String, serde_json::Value>;
+pub use login::{Login, LoginError, LoginOptions};
+pub use oauth::tokens::logout;
+pub use output::Output;
+pub use sandbox::Sandbox;
+pub use spec::{Attempt, Client, Elicitation, Remote, ServerSpec, Stdio, Transport};
 
 /// The vendor whose configuration, command line and wording the engine follows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -43,10 +54,4 @@ pub fn main(dialect: Dialect, args: Vec<OsString>) -> ExitCode {
         Dialect::Muse => run(muse::main(args)),
         Dialect::Claude => run(claude::main(args)),
     }
-}
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::hub::{Server, Tool};
+use crate::connections::{ServerSnapshot, Tool};
 
 /// The longest function name that model APIs take.
 const MAX_FUNCTION: usize = 64;
@@ -111,7 +111,7 @@ pub struct Catalog(Vec<Registered>);
 
 impl Catalog {
     /// Names the tools that `names` does not know yet, in order, and records them there.
-    pub fn new(servers: &[Arc<Server>], naming: &Naming, names: &mut ToolNames) -> Self {
+    pub fn new(servers: &[Arc<ServerSnapshot>], naming: &Naming, names: &mut ToolNames) -> Self {
         let mut taken = None;
         let mut tools = Vec::new();
         for server in servers {
@@ -145,14 +145,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::hub::Status;
+    use crate::connections::Status;
 
     const GROUPED: Naming = Naming { prefix: "mcp__", also_kept: "", max_id: None, max_namespace: Some(31) };
     const FLAT: Naming = Naming { prefix: "mcp__", also_kept: "-", max_id: Some(64), max_namespace: None };
 
-    fn server(name: &str, tools: impl IntoIterator<Item: AsRef<str>>) -> Arc<Server> {
+    fn server(name: &str, tools: impl IntoIterator<Item: AsRef<str>>) -> Arc<ServerSnapshot> {
         let tools = tools.into_iter().map(|tool| Arc::new(Tool { name: tool.as_ref().to_owned(), ..Tool::default() }));
-        Arc::new(Server { tools: tools.collect(), ..Server::new(name, Status::Connected) })
+        Arc::new(ServerSnapshot { tools: tools.collect(), ..ServerSnapshot::new(name, Status::Connected) })
     }
 
     #[test]
@@ -165,7 +165,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::testing::seeded())]
 
         #[test]
         fn names_are_legal_route_to_their_tool_and_survive_a_resume(

@@ -3,11 +3,11 @@
 use boon::{Compiler, Schemas, SchemeUrlLoader};
 use serde_json::{Value, json};
 
-use crate::Json;
+use crate::json::Json;
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 
-/// How `value` breaks `schema`, if it does. A schema that cannot be compiled holds nothing against it.
+/// How `value` breaks `schema`, if it does. A schema that cannot be compiled accepts every value.
 pub(crate) fn violation(schema: &Value, value: &Value) -> Option<String> {
     const LOCATION: &str = "mcp:///output-schema";
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::oauth::Credential;
+use crate::credential::Credential;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ServerSpec {

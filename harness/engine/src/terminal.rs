@@ -79,7 +79,7 @@ impl Interrupts {
         let _ = self.0.changed().await;
     }
 
-    /// Whether anyone was there to catch it.
+    /// Passes a SIGINT to the living `Interrupts`. Returns false if there is none.
     pub(crate) fn deliver() -> bool {
         INTERRUPTS.send(()).is_ok()
     }

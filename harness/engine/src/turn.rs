@@ -7,14 +7,14 @@ use futures::stream::FuturesUnordered;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::failure::CallError;
-use crate::hub::{Hub, Tool};
+use crate::connections::{CallError, ConnectionManager, Tool};
+use crate::json::Json;
 use crate::model::{Message, Model, ModelError, Offered, Reply, Request, ToolCall, ToolDefinition, ToolResult};
 use crate::naming::{Catalog, Naming, Registered, ToolNames};
 use crate::output::{Block, Output};
-use crate::{Json, schema};
+use crate::schema;
 
-/// All that a resumed session needs.
+/// The history and the tool names, which are all that a resumed session needs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub history: Vec<Message>,
@@ -31,7 +31,6 @@ pub enum Offer {
 }
 
 /// A dialect's part in a turn.
-#[expect(async_fn_in_trait, reason = "a turn runs on one thread, so these futures need not be Send")]
 pub trait Policy {
     /// Decides on a call, asking the person if the rules say so. The error is the text that the model gets.
     async fn approve(&self, call: &ToolCall, tool: &Registered) -> Result<(), String>;
@@ -68,13 +67,13 @@ pub enum TurnError {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Turn<'a> {
-    pub hub: &'a Hub,
+    pub connections: &'a ConnectionManager,
     pub naming: &'a Naming,
     pub model: &'a Model,
     pub max_steps: usize,
 }
 
-/// What is to become of one call.
+/// How one call of the model is to be answered.
 enum Plan<'a> {
     Refuse(String),
     Builtin,
@@ -94,8 +93,8 @@ impl Turn<'_> {
         let Conversation { history, names } = conversation;
         history.push(Message::User(prompt.to_owned()));
         for _ in 0..self.max_steps {
-            self.hub.up_to_date().await;
-            let catalog = Catalog::new(&self.hub.servers(), self.naming, names);
+            self.connections.up_to_date().await;
+            let catalog = Catalog::new(&self.connections.servers(), self.naming, names);
             let builtins = policy.builtins(&catalog);
             let tools = offered(&catalog, history, policy);
             let request =
@@ -143,7 +142,7 @@ impl Turn<'_> {
                     Plan::Refuse(reason) => Output::error(reason),
                     Plan::Builtin => policy.run_builtin(call, catalog).await,
                     Plan::Call(tool, arguments) => {
-                        match self.hub.call_tool(&tool.server, &tool.tool.name, arguments.clone()).await {
+                        match self.connections.call_tool(&tool.server, &tool.tool.name, arguments.clone()).await {
                             Ok(result) => checked(&tool.tool, &result),
                             Err(error) => Output::error(policy.call_failed(tool, &error)),
                         }

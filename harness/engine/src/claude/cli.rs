@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+/// The release whose page this dialect follows.
+pub const VERSION: &str = "2.1.328";
+
 /// A reference host that follows the MCP configuration page of Claude Code.
 #[derive(Debug, Parser)]
-#[command(name = "claude", bin_name = "hostcheck engine claude", no_binary_name = true, version = super::VERSION)]
+#[command(name = "claude", bin_name = "hostcheck engine claude", no_binary_name = true, version = VERSION)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,

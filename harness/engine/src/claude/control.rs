@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Error;
-use super::config::precedence::Source;
+use super::config::source::Source;
+use super::error::Error;
 use super::host::refuse_if_managed;
 use super::session::Session;
-use crate::Json;
+use crate::json::Json;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -86,7 +86,7 @@ async fn handle(session: &mut Session, request: Value) -> Result<Value, Error> {
         Request::McpReconnect { server_name } => session.reconnect(&server_name).await?,
         Request::ReloadPlugins => {
             session.reload().await?;
-            session.hub.settled(None, |_| true).await;
+            session.connections.settled(None, |_| true).await;
         }
     }
     Ok(json!({}))
@@ -98,7 +98,7 @@ async fn set_servers(session: &mut Session, servers: Json) -> Result<Value, Erro
     let before = std::mem::replace(&mut session.host.given.set_servers, servers);
     session.reload().await?;
     let after = &session.host.given.set_servers;
-    session.hub.settled(None, |name| after.contains_key(name)).await;
+    session.connections.settled(None, |name| after.contains_key(name)).await;
 
     let mut errors = Json::new();
     for diagnostic in &session.config.diagnostics {

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use super::cli::{Format, Turns};
 use super::console::{print_json, print_lines, warn};
 use super::control::{self, Line};
+use super::error::Error;
 use super::host::Host;
 use super::permissions::{Access, Approver, access};
+use super::report;
 use super::session::Session;
 use super::status::State;
-use super::{Error, report};
 use crate::model::{Message, ToolCall, ToolResult};
 use crate::naming::Registered;
 use crate::terminal::Input;
@@ -102,10 +103,10 @@ async fn turn(session: &mut Session, prompt: &str) -> Result<(), Error> {
     {
         warn(format!("MCP server \"{}\": {}", row.server.name, row.state));
     }
-    for server in session.hub.servers() {
+    for server in session.connections.servers() {
         server.skipped_tools.iter().for_each(|reason| warn(format!("MCP server \"{}\": {reason}", server.name)));
     }
-    session.idle_deny_rules().into_iter().for_each(warn);
+    session.unmatched_deny_rules().into_iter().for_each(warn);
     let approver = approver(session)?;
     if session.flags.output_format == Format::Text {
         print_lines(session.submit(prompt, approver, &|_| {}).await?);

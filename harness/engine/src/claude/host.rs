@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::Error;
 use super::cli::Sources;
 use super::config::diagnostic::Origin;
 use super::config::expand::Env;
+use super::config::load::{self, Given};
 use super::config::places::Places;
-use super::config::precedence::{Config, Layer, Server, Source};
+use super::config::precedence::{Config, ConfiguredServer, Layer};
+use super::config::reader::ServerFile;
 use super::config::settings::Permissions;
-use super::config::sources::{self, Given, ServerFile};
+use super::config::source::Source;
+use super::error::Error;
 use crate::files::read_json;
 
 #[derive(Debug)]
@@ -44,7 +46,7 @@ impl Host {
 
     /// Reads the files as they are now.
     pub fn load(&self) -> Result<(Config, Permissions), Error> {
-        Ok(sources::load(&self.places, &self.given, &self.env)?)
+        Ok(load::load(&self.places, &self.given, &self.env)?)
     }
 
     pub fn var(&self, name: &str) -> Option<&str> {
@@ -61,7 +63,7 @@ impl Host {
 }
 
 impl Config {
-    pub fn server(&self, name: &str) -> Result<&Server, String> {
+    pub fn server(&self, name: &str) -> Result<&ConfiguredServer, String> {
         self.servers.get(name).ok_or_else(|| {
             let known: Vec<_> = self.servers.keys().map(String::as_str).collect();
             let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
@@ -71,7 +73,7 @@ impl Config {
 }
 
 pub fn refuse_if_managed(action: &str) -> Result<(), String> {
-    sources::exclusive_file()
+    load::exclusive_file()
         .map_or(Ok(()), |file| Err(format!("Cannot {action}: {} has exclusive control.", file.display())))
 }
 

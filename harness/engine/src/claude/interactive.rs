@@ -1,8 +1,8 @@
 //! The interactive session: one line in, the answer out, and a fixed prompt whenever it is ready.
 
-use super::Error;
 use super::cli::Turns;
 use super::console::{print_lines, print_prompt, warn};
+use super::error::Error;
 use super::host::Host;
 use super::permissions::Approver;
 use super::session::Session;
@@ -17,7 +17,7 @@ pub async fn run(host: Host, flags: Turns) -> Result<(), Error> {
     if !session.config.diagnostics.is_empty() || !session.config.conflicts.is_empty() {
         print_lines(["The MCP config has warnings; see /mcp."]);
     }
-    print_lines(session.idle_deny_rules());
+    print_lines(session.unmatched_deny_rules());
     if let Some(prompt) = session.flags.prompt.take() {
         submit(&mut session, &input, &prompt).await;
     }

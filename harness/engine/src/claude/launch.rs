@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::VERSION;
+use super::cli::VERSION;
 use super::config::endpoint::normal_url;
 use super::config::entry::{self, Kind, Options, Target};
 use super::config::places::text;
-use super::config::precedence::Server;
+use super::config::precedence::ConfiguredServer;
 use super::console::warn;
 use super::host::Host;
-use crate::oauth::Credential;
+use crate::credential::Credential;
 use crate::spec::{Attempt, Budgets, Client, HeadersHelper, Remote, ServerSpec, Stdio, Transport};
 
 pub const CLIENT_NAME: &str = "hostcheck-engine-claude";
@@ -22,7 +22,7 @@ const PROBE_WAIT: Duration = Duration::from_secs(3);
 const IDE_TOKEN_HEADER: &str = "X-Claude-Code-Ide-Authorization";
 
 /// `None` for a server that is held back, or that lives in the controlling program.
-pub fn spec(host: &Host, server: &Server) -> Option<ServerSpec> {
+pub fn spec(host: &Host, server: &ConfiguredServer) -> Option<ServerSpec> {
     if server.hold.is_some() {
         return None;
     }
@@ -54,7 +54,7 @@ pub fn signs_in(kind: Kind) -> bool {
     matches!(kind, Kind::Http | Kind::Sse)
 }
 
-pub fn remote(host: &Host, server: &Server, entry: &entry::Remote) -> Remote {
+pub fn remote(host: &Host, server: &ConfiguredServer, entry: &entry::Remote) -> Remote {
     let ide_token = entry.ide.as_ref().and_then(|ide| ide.auth_token.clone());
     let about = [("CLAUDE_CODE_MCP_SERVER_NAME", &server.name), ("CLAUDE_CODE_MCP_SERVER_URL", &entry.url)];
     Remote {
@@ -102,7 +102,7 @@ fn client(host: &Host, options: &Options) -> Client {
 
 fn child_env(
     host: &Host,
-    server: &Server,
+    server: &ConfiguredServer,
     own: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
 ) -> BTreeMap<OsString, OsString> {
     let mut env: BTreeMap<_, _> = std::env::vars_os().collect();

@@ -9,15 +9,16 @@ use super::cli::{Add, Scope, Transport};
 use super::config::entry::{Entry, OAuth, Strings};
 use super::config::names;
 use super::config::places::{PROJECT_FILE, Places};
-use super::config::precedence::Source;
+use super::config::source::Source;
 use super::console::{print_lines, warn};
+use super::error::Error;
 use super::host::{Host, refuse_if_managed};
-use super::{Error, splice};
+use super::splice;
 use crate::files::{Cause, FileError, directory_chain, read_text};
 use crate::sandbox::NewFile;
 
 /// A JSON object inside a config file.
-struct Spot {
+struct ConfigObject {
     file: PathBuf,
     mode: NewFile,
     path: Vec<String>,
@@ -75,8 +76,8 @@ fn store(
     if !Source::User.admits(entry.kind) {
         return Err(format!("Invalid configuration: the type \"{kind}\" cannot be used in a file").into());
     }
-    let spot = Spot::servers(&host.places, scope);
-    let added = spot.edit(&host.places, |text, path| {
+    let object = ConfigObject::servers(&host.places, scope);
+    let added = object.edit(&host.places, |text, path| {
         if splice::contains(text, path, name)? {
             return Ok(None);
         }
@@ -85,25 +86,25 @@ fn store(
     if !added {
         return Err(format!("MCP server {name} already exists in {} config", scope.name()).into());
     }
-    print_lines([format!("Added {kind} MCP server {name} to {} config", scope.name()), spot.modified()]);
+    print_lines([format!("Added {kind} MCP server {name} to {} config", scope.name()), object.modified()]);
     Ok(())
 }
 
 pub fn remove(host: &Host, scope: Option<Scope>, name: &str) -> Result<(), Error> {
     let scope = scope.map_or_else(|| only_scope_with(&host.places, name), Ok)?;
-    let spot = Spot::servers(&host.places, scope);
-    if !spot.edit(&host.places, |text, path| splice::remove(text, path, name))? {
+    let object = ConfigObject::servers(&host.places, scope);
+    if !object.edit(&host.places, |text, path| splice::remove(text, path, name))? {
         return Err(format!("No MCP server named \"{name}\" in {} scope", scope.name()).into());
     }
-    print_lines([format!("Removed MCP server {name} from {} config", scope.name()), spot.modified()]);
+    print_lines([format!("Removed MCP server {name} from {} config", scope.name()), object.modified()]);
     Ok(())
 }
 
 fn only_scope_with(places: &Places, name: &str) -> Result<Scope, Error> {
     let mut found = Vec::new();
     for scope in Scope::value_variants() {
-        let spot = Spot::servers(places, *scope);
-        if spot.parse(read_text(&spot.file)?.as_deref(), |text, path| splice::contains(text, path, name))? {
+        let object = ConfigObject::servers(places, *scope);
+        if object.parse(read_text(&object.file)?.as_deref(), |text, path| splice::contains(text, path, name))? {
             found.push(*scope);
         }
     }
@@ -117,8 +118,9 @@ fn only_scope_with(places: &Places, name: &str) -> Result<Scope, Error> {
 
 /// Puts `name` into, or takes it out of, a list in this project's part of the state file.
 pub fn set_listed(places: &Places, list: &str, name: &str, listed: bool) -> Result<(), Error> {
-    let spot = Spot { file: places.state_file.clone(), mode: NewFile::Private, path: project_path(places, list) };
-    spot.edit(places, |text, path| {
+    let object =
+        ConfigObject { file: places.state_file.clone(), mode: NewFile::Private, path: project_path(places, list) };
+    object.edit(places, |text, path| {
         let state: Value = serde_json::from_str(text)?;
         let before = path.iter().fold(&state, |value, key| &value[key]).as_array().cloned().unwrap_or_default();
         let mut after: Vec<_> = before.iter().filter(|other| *other != name).cloned().collect();
@@ -142,7 +144,7 @@ impl Scope {
     }
 }
 
-impl Spot {
+impl ConfigObject {
     fn servers(places: &Places, scope: Scope) -> Self {
         let path =
             if scope == Scope::Local { project_path(places, "mcpServers") } else { vec!["mcpServers".to_owned()] };

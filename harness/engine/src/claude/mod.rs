@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod console;
 mod control;
+mod error;
 mod headless;
 mod host;
 mod interactive;
@@ -11,7 +12,6 @@ mod launch;
 mod manage;
 mod permissions;
 mod report;
-mod rules;
 mod session;
 mod sign_in;
 mod splice;
@@ -26,25 +26,8 @@ use clap::Parser;
 use self::cli::{Cli, Command, Mcp};
 use self::config::places::Places;
 use self::console::warn;
+use self::error::Error;
 use self::host::Host;
-use crate::files::FileError;
-
-/// The release whose page this dialect follows.
-const VERSION: &str = "2.1.328";
-
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error(transparent)]
-    File(#[from] FileError),
-    #[error("{0}")]
-    Refused(String),
-}
-
-impl From<String> for Error {
-    fn from(reason: String) -> Self {
-        Self::Refused(reason)
-    }
-}
 
 pub(crate) async fn main(args: Vec<OsString>) -> ExitCode {
     let cli = match Cli::try_parse_from(args) {
@@ -55,7 +38,7 @@ pub(crate) async fn main(args: Vec<OsString>) -> ExitCode {
         }
     };
     let cwd = std::env::current_dir().map_err(|error| format!("cannot read the working directory: {error}"));
-    let places = match cwd.and_then(|cwd| Places::find(cwd).map_err(|refusal| refusal.to_string())) {
+    let places = match cwd.and_then(|cwd| Places::find(cwd).map_err(|error| error.to_string())) {
         Ok(places) => places,
         Err(reason) => {
             warn(reason);

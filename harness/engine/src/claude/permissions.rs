@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::config::entry::{Policy, ToolPermission};
-use super::config::precedence::{Server, Source};
+use super::config::precedence::ConfiguredServer;
 use super::config::settings::Permissions;
+use super::config::source::Source;
 use super::console::print_prompt;
-use crate::Json;
-use crate::hub::Hub;
+use crate::connections::ConnectionManager;
+use crate::json::Json;
 use crate::model::ToolCall;
 use crate::naming::Registered;
 use crate::output::Output;
@@ -37,20 +38,20 @@ enum Answer {
 }
 
 /// The strictest of everything that names the tool; with nothing, ask.
-pub fn access(server: &Server, permissions: &Permissions, tool: &Registered) -> Access {
+pub fn access(server: &ConfiguredServer, permissions: &Permissions, tool: &Registered) -> Access {
     let options = &server.entry.options;
     let permission = options.tool_permissions.get(&tool.tool.name).copied();
     // A shared file must not be able to approve its own tools.
     let policies =
         options.tools.iter().filter(|policy| server.source == Source::Session && policy.name == tool.tool.name);
     let policy = |wanted| policies.clone().any(|policy| policy.permission_policy == wanted);
-    if permission == Some(ToolPermission::Blocked) || permissions.deny.name(tool) {
+    if permission == Some(ToolPermission::Blocked) || permissions.deny.matches(tool) {
         Access::Hidden
     } else if policy(Policy::Deny) {
         Access::Denied
-    } else if permission == Some(ToolPermission::Ask) || policy(Policy::Ask) || permissions.ask.name(tool) {
+    } else if permission == Some(ToolPermission::Ask) || policy(Policy::Ask) || permissions.ask.matches(tool) {
         Access::Ask
-    } else if policy(Policy::Allow) || permissions.allow.name(tool) {
+    } else if policy(Policy::Allow) || permissions.allow.matches(tool) {
         Access::Allowed
     } else {
         Access::Ask
@@ -59,7 +60,7 @@ pub fn access(server: &Server, permissions: &Permissions, tool: &Registered) -> 
 
 impl Approver<'_> {
     /// The error is what the model is told.
-    pub async fn ask(&self, hub: &Hub, call: &ToolCall) -> Result<(), String> {
+    pub async fn ask(&self, connections: &ConnectionManager, call: &ToolCall) -> Result<(), String> {
         match self {
             Self::Nobody => {
                 Err(format!("Claude requested permissions to use {}, but you haven't granted it yet.", call.name))
@@ -76,7 +77,7 @@ impl Approver<'_> {
                     ("tool_use_id", json!(call.id)),
                 ];
                 let question: Json = question.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-                let result = hub.call_tool(&approver.server, &approver.tool.name, question).await;
+                let result = connections.call_tool(&approver.server, &approver.tool.name, question).await;
                 let result = result.map_err(|error| format!("The permission prompt tool failed: {error}"))?;
                 match serde_json::from_str(&Output::of_tool(&result).to_text()) {
                     Ok(Answer::Allow) => Ok(()),

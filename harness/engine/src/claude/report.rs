@@ -4,12 +4,14 @@ use serde_json::{Value, json};
 
 use super::config::diagnostic::Diagnostic;
 use super::config::entry::{Entry, Target};
-use super::config::precedence::{Config, Server, Source};
+use super::config::precedence::{Config, ConfiguredServer};
+use super::config::source::Source;
 use super::console::print_lines;
+use super::error::Error;
 use super::host::Host;
+use super::launch;
 use super::status::{Row, masked};
-use super::{Error, launch};
-use crate::hub::Hub;
+use crate::connections::ConnectionManager;
 use crate::spec::{Lists, ServerSpec};
 
 const NO_SERVERS: &str = "No MCP servers configured. Use `claude mcp add` to add a server.";
@@ -17,8 +19,8 @@ const NO_SERVERS: &str = "No MCP servers configured. Use `claude mcp add` to add
 pub async fn list(host: &Host) -> Result<(), Error> {
     let (config, _) = host.load()?;
     print_lines(if config.servers.is_empty() { &[NO_SERVERS][..] } else { &["Checking MCP server health…", ""] });
-    let hub = connect(host, config.servers.values()).await;
-    print_lines(config.servers.values().map(|server| line(&Row::new(server, &hub))));
+    let connections = connect(host, config.servers.values()).await;
+    print_lines(config.servers.values().map(|server| line(&Row::new(server, &connections))));
     print_lines(diagnostics(&config));
     Ok(())
 }
@@ -39,22 +41,22 @@ pub async fn get(host: &Host, name: &str) -> Result<(), Error> {
     Ok(())
 }
 
-async fn connect(host: &Host, servers: impl IntoIterator<Item = &Server>) -> Hub {
+async fn connect(host: &Host, servers: impl IntoIterator<Item = &ConfiguredServer>) -> ConnectionManager {
     let specs = servers.into_iter().filter_map(|server| launch::spec(host, server));
-    let hub = Hub::start(specs.map(|spec| ServerSpec { lists: Lists::Tools, ..spec }));
-    hub.settled(None, |_| true).await;
-    hub
+    let connections = ConnectionManager::start(specs.map(|spec| ServerSpec { lists: Lists::Tools, ..spec }));
+    connections.settled(None, |_| true).await;
+    connections
 }
 
 /// What `/mcp` shows.
-pub fn panel(config: &Config, hub: &Hub) -> Vec<String> {
+pub fn panel(config: &Config, connections: &ConnectionManager) -> Vec<String> {
     let mut lines = Vec::from_iter(config.servers.is_empty().then(|| NO_SERVERS.to_owned()));
     let mut source = None;
     for server in config.servers.values() {
         if source.replace(server.source) != Some(server.source) {
             lines.push(server.source.title().to_owned());
         }
-        let row = Row::new(server, hub);
+        let row = Row::new(server, connections);
         lines.push(format!("  {}", line(&row)));
         lines.extend(details(&row).into_iter().map(|detail| format!("    {detail}")));
     }
@@ -106,7 +108,7 @@ pub fn diagnostics(config: &Config) -> Vec<String> {
         lines.extend([String::new(), "[Conflicting scopes]".to_owned()]);
     }
     for definitions in &config.conflicts {
-        let each = |server: &Server| format!("{}: {}", server.source.scope_name(), target(&server.written));
+        let each = |server: &ConfiguredServer| format!("{}: {}", server.source.scope_name(), target(&server.written));
         lines.push(format!(
             "  [Warning] Server \"{}\" is defined in multiple scopes with different endpoints ({}). \
              A sign-in holds for one endpoint only.",

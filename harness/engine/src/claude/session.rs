@@ -7,23 +7,23 @@ use tokio::time::Instant;
 
 use super::cli::Turns;
 use super::config::entry::Kind;
-use super::config::names::lists_prompts;
-use super::config::precedence::{Config, Hold, Server};
+use super::config::names::{NAMING, lists_prompts};
+use super::config::precedence::{Config, ConfiguredServer, Hold};
+use super::config::rules::Rules;
 use super::config::settings::Permissions;
+use super::error::Error;
 use super::host::Host;
 use super::permissions::Approver;
-use super::rules::Rules;
 use super::status::Row;
 use super::tools::Tools;
-use super::{Error, launch, manage, report};
-use crate::Json;
-use crate::hub::{self, Hub, Prompt};
+use super::{launch, manage, report};
+use crate::connections::{ConnectionManager, Prompt};
+use crate::json::Json;
 use crate::model::{Api, Message, Model};
-use crate::naming::{Catalog, Naming};
+use crate::naming::Catalog;
 use crate::output::Output;
 use crate::turn::{Conversation, Turn};
 
-pub const NAMING: Naming = Naming { prefix: "mcp__", also_kept: "-", max_id: Some(64), max_namespace: None };
 const STARTUP_WAIT: Duration = Duration::from_secs(2);
 const ALWAYS_LOAD_WAIT: Duration = Duration::from_secs(5);
 const MAX_STEPS: usize = 100;
@@ -33,7 +33,7 @@ pub struct Session {
     pub flags: Turns,
     pub config: Config,
     pub permissions: Permissions,
-    pub hub: Hub,
+    pub connections: ConnectionManager,
     pub conversation: Conversation,
     started: Instant,
 }
@@ -45,7 +45,7 @@ impl Session {
             flags,
             config: Config::default(),
             permissions: Permissions::default(),
-            hub: Hub::default(),
+            connections: ConnectionManager::default(),
             conversation: Conversation::default(),
             started: Instant::now(),
         };
@@ -58,11 +58,11 @@ impl Session {
         let (config, mut permissions) = self.host.load()?;
         for (name, old) in &self.config.servers {
             if config.servers.get(name) != Some(old) {
-                self.hub.remove(name).await;
+                self.connections.remove(name).await;
             }
         }
-        let absent = config.servers.values().filter(|server| self.hub.server(&server.name).is_none());
-        absent.filter_map(|server| launch::spec(&self.host, server)).for_each(|spec| self.hub.add(spec));
+        let absent = config.servers.values().filter(|server| self.connections.server(&server.name).is_none());
+        absent.filter_map(|server| launch::spec(&self.host, server)).for_each(|spec| self.connections.add(spec));
         permissions.allow.extend(&self.flags.allowed_tools);
         permissions.deny.extend(&self.flags.disallowed_tools);
         (self.config, self.permissions) = (config, permissions);
@@ -73,54 +73,50 @@ impl Session {
     pub async fn wait_for_startup(&self) {
         let left = |wait: Duration| Some(wait.saturating_sub(self.started.elapsed()));
         let server = |name: &str| self.config.servers.get(name);
-        let always = |server: &Server| server.entry.options.always_load == Some(true);
-        self.hub.settled(left(ALWAYS_LOAD_WAIT), |name| server(name).is_some_and(always)).await;
+        let always = |server: &ConfiguredServer| server.entry.options.always_load == Some(true);
+        self.connections.settled(left(ALWAYS_LOAD_WAIT), |name| server(name).is_some_and(always)).await;
 
         let first_cloud_turn =
             self.host.var("CLAUDE_CODE_REMOTE") == Some("true") && self.conversation.history.is_empty();
-        let synced_stdio = |server: &Server| {
+        let synced_stdio = |server: &ConfiguredServer| {
             server.entry.kind == Kind::Stdio && server.plugin.as_ref().is_some_and(|plugin| plugin.synced)
         };
         let wait = self.host.millis("CLAUDE_CODE_MCP_STARTUP_WAIT_MS").unwrap_or(STARTUP_WAIT);
-        self.hub.settled(left(wait), |name| !(first_cloud_turn && server(name).is_some_and(synced_stdio))).await;
-        self.hub.up_to_date().await;
+        self.connections
+            .settled(left(wait), |name| !(first_cloud_turn && server(name).is_some_and(synced_stdio)))
+            .await;
+        self.connections.up_to_date().await;
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        self.config.servers.values().map(|server| Row::new(server, &self.hub))
+        self.config.servers.values().map(|server| Row::new(server, &self.connections))
     }
 
     pub fn catalog(&mut self) -> Catalog {
-        Catalog::new(&self.hub.servers(), &NAMING, &mut self.conversation.names)
+        Catalog::new(&self.connections.servers(), &NAMING, &mut self.conversation.names)
     }
 
-    /// A misspelt deny rule protects nothing, so it deserves a word.
-    pub fn idle_deny_rules(&mut self) -> Vec<String> {
+    /// A warning for each deny rule that matches no tool, since a misspelt rule protects nothing.
+    pub fn unmatched_deny_rules(&mut self) -> Vec<String> {
         let catalog = self.catalog();
         let rules = self.permissions.deny.written().iter().filter(|rule| rule.starts_with(NAMING.prefix));
-        let idle = rules.filter(|rule| {
+        let unmatched = rules.filter(|rule| {
             let alone = Rules::from(vec![rule.to_string()]);
-            !catalog.tools().iter().any(|tool| alone.name(tool))
+            !catalog.tools().iter().any(|tool| alone.matches(tool))
         });
-        idle.map(|rule| format!("Warning: the deny rule {rule} matches no tool")).collect()
+        unmatched.map(|rule| format!("Warning: the deny rule {rule} matches no tool")).collect()
     }
 
     /// Each listed prompt as a slash command, with its server.
     pub fn prompt_commands(&self) -> Vec<(String, String, Prompt)> {
-        let commands = |server: &hub::Server| {
-            let command = |prompt: &Prompt| format!("{}{}__{}", NAMING.prefix, NAMING.clean(&server.name), prompt.name);
-            server
-                .prompts
-                .iter()
-                .map(|prompt| (command(prompt), server.name.clone(), prompt.clone()))
-                .collect::<Vec<_>>()
-        };
-        self.hub
-            .servers()
-            .iter()
-            .filter(|server| lists_prompts(&server.name))
-            .flat_map(|server| commands(server))
-            .collect()
+        let mut commands = Vec::new();
+        for server in self.connections.servers().iter().filter(|server| lists_prompts(&server.name)) {
+            for prompt in &server.prompts {
+                let command = format!("{}{}__{}", NAMING.prefix, NAMING.clean(&server.name), prompt.name);
+                commands.push((command, server.name.clone(), prompt.clone()));
+            }
+        }
+        commands
     }
 
     pub async fn toggle(&mut self, name: &str, enabled: bool) -> Result<(), Error> {
@@ -129,7 +125,7 @@ impl Session {
         }
         manage::set_listed(&self.host.places, "disabledMcpServers", name, !enabled)?;
         self.reload().await?;
-        self.hub.settled(None, |other| other == name).await;
+        self.connections.settled(None, |other| other == name).await;
         Ok(())
     }
 
@@ -137,9 +133,9 @@ impl Session {
         let before = self.config.server(name)?.clone();
         self.reload().await?;
         if self.config.servers.get(name) == Some(&before) {
-            self.hub.restart(name);
+            self.connections.restart(name);
         }
-        self.hub.settled(None, |other| other == name).await;
+        self.connections.settled(None, |other| other == name).await;
         Ok(())
     }
 
@@ -163,8 +159,8 @@ impl Session {
             _ => line.to_owned(),
         };
         let model = self.model()?;
-        let tools = Tools::new(&self.host, &self.config, &self.permissions, &self.hub, approver, observe);
-        let turn = Turn { hub: &self.hub, naming: &NAMING, model: &model, max_steps: MAX_STEPS };
+        let tools = Tools::new(&self.host, &self.config, &self.permissions, &self.connections, approver, observe);
+        let turn = Turn { connections: &self.connections, naming: &NAMING, model: &model, max_steps: MAX_STEPS };
         let answer = turn.run(&mut self.conversation, &prompt, &tools).await;
         Ok(answer.map_err(|error| format!("API Error: {error}"))?.lines().map(str::to_owned).collect())
     }
@@ -177,7 +173,7 @@ impl Session {
             ["reconnect", name @ ..] => self.reconnect(&name.join(" ")).await?,
             _ => return Err("Usage: /mcp [enable|disable|reconnect NAME]".to_owned().into()),
         }
-        Ok(report::panel(&self.config, &self.hub))
+        Ok(report::panel(&self.config, &self.connections))
     }
 
     async fn fetch_prompt(&self, command: &str, values: &[&str]) -> Result<String, String> {
@@ -185,7 +181,7 @@ impl Session {
         let (_, server, prompt) = found.ok_or_else(|| format!("Unknown command: /{command}"))?;
         let names = prompt.arguments.into_iter().map(|argument| argument.name);
         let arguments: Json = names.zip(values.iter().copied().map(Value::from)).collect();
-        let result = self.hub.get_prompt(&server, &prompt.name, arguments).await;
+        let result = self.connections.get_prompt(&server, &prompt.name, arguments).await;
         Ok(Output::of_prompt(&result.map_err(|error| format!("/{command} failed: {error}"))?).to_text())
     }
 

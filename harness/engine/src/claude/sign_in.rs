@@ -3,9 +3,11 @@
 use super::config::entry::OAuth;
 use super::config::precedence::Hold;
 use super::console::{print_lines, warn};
+use super::error::Error;
 use super::host::Host;
-use super::{Error, launch};
-use crate::oauth::{self, Login, LoginOptions};
+use super::launch;
+use crate::login::{Login, LoginOptions};
+use crate::oauth::tokens;
 use crate::spec::Remote;
 use crate::terminal::Input;
 
@@ -35,7 +37,7 @@ pub async fn login(host: &Host, name: &str, no_browser: bool) -> Result<(), Erro
 }
 
 pub async fn logout(host: &Host, name: &str) -> Result<(), Error> {
-    let was_stored = oauth::logout(&target(host, name)?.0).await?;
+    let was_stored = tokens::logout(&target(host, name)?.0).await?;
     print_lines([format!("{} \"{name}\".", if was_stored { "Signed out of" } else { "Not signed in to" })]);
     Ok(())
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::config::entry::{Entry, Target};
-use super::config::precedence::{Hold, Server};
-use crate::hub::{self, Hub, Status};
+use super::config::precedence::{ConfiguredServer, Hold};
+use crate::connections::{ConnectionManager, ServerSnapshot, Status};
 
 const MASK: &str = "[redacted]";
 
 pub struct Row<'a> {
-    pub server: &'a Server,
-    pub live: Option<Arc<hub::Server>>,
+    pub server: &'a ConfiguredServer,
+    pub live: Option<Arc<ServerSnapshot>>,
     pub state: State,
 }
 
@@ -31,8 +31,8 @@ pub enum State {
 }
 
 impl<'a> Row<'a> {
-    pub fn new(server: &'a Server, hub: &Hub) -> Self {
-        let live = hub.server(&server.name);
+    pub fn new(server: &'a ConfiguredServer, connections: &ConnectionManager) -> Self {
+        let live = connections.server(&server.name);
         let state = match (server.hold, &live) {
             (Some(Hold::PendingApproval), _) => State::PendingApproval,
             (Some(Hold::Disabled), _) => State::Disabled,
@@ -72,7 +72,7 @@ impl<'a> Row<'a> {
 }
 
 impl State {
-    fn of(live: &hub::Server) -> Self {
+    fn of(live: &ServerSnapshot) -> Self {
         let failed = |reason: String| match live.stderr.lines().rfind(|line| !line.trim().is_empty()) {
             Some(last) => Self::Failed(format!("{reason} (stderr: {last})")),
             None => Self::Failed(reason),

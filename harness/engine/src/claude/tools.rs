@@ -7,8 +7,8 @@ use super::config::precedence::Config;
 use super::config::settings::Permissions;
 use super::host::Host;
 use super::permissions::{Access, Approver, access};
-use crate::failure::{CallError, Failure};
-use crate::hub::{Hub, Status};
+use crate::connections::{CallError, ConnectionManager, Status};
+use crate::failure::Failure;
 use crate::model::{Message, ToolCall, ToolDefinition};
 use crate::naming::{Catalog, Registered};
 use crate::output::{Block, Output};
@@ -23,7 +23,7 @@ const AUTHOR_MARK: &str = "anthropic/alwaysLoad";
 pub struct Tools<'a> {
     config: &'a Config,
     permissions: &'a Permissions,
-    hub: &'a Hub,
+    connections: &'a ConnectionManager,
     approver: Approver<'a>,
     observe: &'a dyn Fn(&Message),
     defers: bool,
@@ -45,11 +45,18 @@ impl<'a> Tools<'a> {
         host: &Host,
         config: &'a Config,
         permissions: &'a Permissions,
-        hub: &'a Hub,
+        connections: &'a ConnectionManager,
         approver: Approver<'a>,
         observe: &'a dyn Fn(&Message),
     ) -> Self {
-        Self { config, permissions, hub, approver, observe, defers: host.var("ENABLE_TOOL_SEARCH") != Some("false") }
+        Self {
+            config,
+            permissions,
+            connections,
+            approver,
+            observe,
+            defers: host.var("ENABLE_TOOL_SEARCH") != Some("false"),
+        }
     }
 
     fn access(&self, tool: &Registered) -> Access {
@@ -83,7 +90,7 @@ impl Policy for Tools<'_> {
     async fn approve(&self, call: &ToolCall, tool: &Registered) -> Result<(), String> {
         match self.access(tool) {
             Access::Allowed => Ok(()),
-            Access::Ask => self.approver.ask(self.hub, call).await,
+            Access::Ask => self.approver.ask(self.connections, call).await,
             Access::Denied | Access::Hidden => Err(format!("Permission to use {} has been denied.", tool.id)),
         }
     }
@@ -108,7 +115,7 @@ impl Policy for Tools<'_> {
                 &[],
             ));
         }
-        if self.hub.servers().iter().any(|server| !server.resources.is_empty()) {
+        if self.connections.servers().iter().any(|server| !server.resources.is_empty()) {
             tools.push(definition(LIST_RESOURCES, "Lists the resources of MCP servers.", &[], &["server"]));
             tools.push(definition(READ_RESOURCE, "Reads one resource of an MCP server.", &["server", "uri"], &[]));
         }
@@ -119,13 +126,13 @@ impl Policy for Tools<'_> {
         match serde_json::from_value(json!({ "name": call.name, "arguments": call.arguments })) {
             Ok(Builtin::Search { query }) => self.search(&query, catalog),
             Ok(Builtin::ListResources { server: wanted }) => {
-                let servers = self.hub.servers();
+                let servers = self.connections.servers();
                 let servers = servers.iter().filter(|server| wanted.as_ref().is_none_or(|name| *name == server.name));
                 Output::text(
                     Value::from_iter(servers.map(|server| (&server.name, json!(server.resources)))).to_string(),
                 )
             }
-            Ok(Builtin::ReadResource { server, uri }) => match self.hub.read_resource(&server, &uri).await {
+            Ok(Builtin::ReadResource { server, uri }) => match self.connections.read_resource(&server, &uri).await {
                 Ok(result) => Output::of_resource(&result),
                 Err(error) => Output::error(error.to_string()),
             },

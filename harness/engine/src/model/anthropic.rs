@@ -6,8 +6,9 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Message, Model, ModelError, Offered, Reply, Request, ToolCall, arguments, cut_short, events};
-use crate::Json;
+use super::endpoint::{Model, arguments, cut_short, events};
+use super::types::{Message, ModelError, Offered, Reply, Request, ToolCall};
+use crate::json::Json;
 
 #[derive(Serialize)]
 struct Body<'a> {

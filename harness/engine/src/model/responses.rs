@@ -5,8 +5,9 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Message, Model, ModelError, Reply, Request, ToolCall, arguments, cut_short, events};
-use crate::Json;
+use super::endpoint::{Model, arguments, cut_short, events};
+use super::types::{Message, ModelError, Reply, Request, ToolCall};
+use crate::json::Json;
 use crate::output::{Block, Output};
 
 #[derive(Deserialize)]

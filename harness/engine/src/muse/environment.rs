@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use super::Error;
+use super::error::Error;
 use crate::sandbox::Sandbox;
 
 pub struct Environment {

@@ -2,10 +2,10 @@
 
 use uuid::Uuid;
 
-use super::Error;
 use super::cli::SessionFlags;
 use super::console::{note, say};
 use super::environment::Environment;
+use super::error::Error;
 use super::host::Host;
 use super::record::Record;
 use super::servers::Servers;

@@ -1,14 +1,15 @@
 //! All that a process reads, once, when it starts. Every session of the process is built from this.
 
 use super::approval::Rules;
-use super::config::entry::Server;
+use super::config;
+use super::config::entry::ServerConfig;
 use super::console::note;
 use super::environment::Environment;
-use super::plugins::{self, PluginServer, State};
+use super::error::Error;
+use super::plugins::installed::{PluginServer, State, installed};
 use super::provider::{Provider, ProviderFlags};
 use super::settings::Settings;
 use super::trust::{self, Decision};
-use super::{Error, config};
 use crate::files::directory_chain;
 
 pub struct Host<'a> {
@@ -17,8 +18,8 @@ pub struct Host<'a> {
     pub rules: Rules,
     /// Why MCP is disabled, if it is. There are then no servers.
     pub problem: Option<String>,
-    pub configured: Vec<Server>,
-    pub approved: Vec<Server>,
+    pub configured: Vec<ServerConfig>,
+    pub approved: Vec<ServerConfig>,
     installed: Vec<PluginServer>,
 }
 
@@ -37,12 +38,14 @@ impl<'a> Host<'a> {
             problem: None,
             configured: Vec::new(),
             approved: Vec::new(),
-            installed: plugins::installed(environment)?,
+            installed: installed(environment)?,
         };
         let trusted = trust_this_run || trust::stored(environment)? == Some(Decision::Trusted);
         let directories = if trusted { directory_chain(&environment.cwd) } else { Vec::new() };
         let mut warnings = Vec::new();
-        match config::servers(settings, &directories, environment, &mut warnings) {
+        let loaded =
+            settings.layer().and_then(|layer| config::servers(layer, &directories, environment, &mut warnings));
+        match loaded {
             Ok(servers) => {
                 let approved = host.installed.iter().filter(|plugin| plugin.state(settings) == State::TrustedEnabled);
                 host.approved = approved.map(|plugin| plugin.server.clone()).collect();

@@ -9,13 +9,14 @@ use tokio::sync::mpsc;
 use super::cli::SessionFlags;
 use super::console::{note, say, show};
 use super::environment::Environment;
+use super::error::Error;
 use super::host::Host;
 use super::record::Record;
 use super::servers::Servers;
 use super::session::Session;
 use super::settings::Settings;
 use super::tools::{Answer, Approvals, Question};
-use super::{Error, trust, wording};
+use super::{trust, wording};
 use crate::terminal::{Input, Interrupts};
 
 /// Printed whenever the session waits for a line: at the top level, and after a question.
@@ -49,7 +50,7 @@ pub async fn run(mut record: Record, flags: SessionFlags, environment: &Environm
         let session = Session { host, servers, approvals: Approvals::new(mode, Some(asker.clone())) };
         console.await_startup(&session).await;
         let Some(next) = console.converse(&session, record).await else { return Ok(()) };
-        session.servers.hub.shutdown().await;
+        session.servers.connections.shutdown().await;
         record = next;
     }
 }
@@ -82,7 +83,7 @@ struct Console {
 impl Console {
     async fn await_startup(&mut self, session: &Session<'_>) {
         if self.attend(session, session.servers.unavailable()).await.is_none() {
-            session.servers.hub.interrupt();
+            session.servers.connections.interrupt();
         }
         match session.servers.unavailable().await.iter().filter(|(server, _)| !server.required).count() {
             0 => {}

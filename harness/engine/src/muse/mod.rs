@@ -5,7 +5,9 @@ mod child_env;
 mod cli;
 mod config;
 mod console;
+mod diagnostic;
 mod environment;
+mod error;
 mod exec;
 mod host;
 mod interactive;
@@ -32,24 +34,10 @@ use clap::Parser;
 
 use self::cli::{Cli, Command};
 use self::environment::Environment;
+use self::error::Error;
 use self::record::Record;
 
 const USAGE_ERROR: u8 = 2;
-
-/// What ends a command.
-#[derive(Debug, thiserror::Error)]
-enum Error {
-    #[error(transparent)]
-    Sandbox(#[from] crate::sandbox::Refusal),
-    #[error(transparent)]
-    File(#[from] crate::files::FileError),
-    #[error("MCP configuration error in {0}")]
-    Configuration(#[from] config::Diagnostic),
-    #[error("agent loop failed: {0}")]
-    Turn(#[from] session::TurnFailure),
-    #[error("{0}")]
-    Failed(String),
-}
 
 pub(crate) async fn main(args: Vec<OsString>) -> ExitCode {
     let cli = match Cli::try_parse_from(["muse".into()].into_iter().chain(args)) {

@@ -1,11 +1,15 @@
 //! `muse mcp login` and `logout`: which servers qualify, and the words around the core's flow.
 
+use super::config;
 use super::config::entry::Transport;
 use super::console::{note, say};
 use super::environment::Environment;
+use super::error::Error;
+use super::plugins::installed::installed;
 use super::settings::Settings;
-use super::{Error, config, plugins};
-use crate::oauth::{self, Credential, Login, LoginError, LoginOptions};
+use crate::credential::Credential;
+use crate::login::{Login, LoginError, LoginOptions};
+use crate::oauth::tokens;
 use crate::spec::Remote;
 use crate::terminal::Input;
 
@@ -60,7 +64,7 @@ pub async fn run(command: Command, environment: &Environment) -> Result<(), Erro
     match command {
         Command::Login(flags) => login(flags, &settings, environment).await,
         Command::Logout { server } => {
-            say(match oauth::logout(&eligible(&server, &settings, environment)?).await? {
+            say(match tokens::logout(&eligible(&server, &settings, environment)?).await? {
                 true => format!("Logged out of MCP server `{server}`."),
                 false => format!("No credential is stored for MCP server `{server}`."),
             });
@@ -117,8 +121,8 @@ async fn login(flags: LoginFlags, settings: &Settings, environment: &Environment
 }
 
 fn eligible(name: &str, settings: &Settings, environment: &Environment) -> Result<Remote, Error> {
-    let Some(server) = config::settings_server(settings, name, environment)? else {
-        return Err(match plugins::installed(environment)?.iter().any(|server| server.goes_by(name)) {
+    let Some(server) = config::settings_server(&settings.layer()?, name, environment)? else {
+        return Err(match installed(environment)?.iter().any(|server| server.goes_by(name)) {
             true => refusal(name, "comes from a plugin; OAuth login applies only to servers in settings.json"),
             false => Error::Failed(format!("no MCP server named `{name}` is configured in settings.json")),
         });

@@ -1,17 +1,8 @@
 //! Where a turn's answer comes from.
 
-use serde::Deserialize;
-
 use super::environment::Environment;
-use super::settings::Settings;
+use super::settings::{ProviderName, Settings};
 use crate::model::{Api, Model};
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum ProviderName {
-    Echo,
-    Meta,
-}
 
 #[derive(clap::Args)]
 pub struct ProviderFlags {

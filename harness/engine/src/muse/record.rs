@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use uuid::Uuid;
 
-use super::Error;
 use super::environment::Environment;
+use super::error::Error;
 use crate::files::{FileError, read_json, read_text};
 use crate::sandbox::NewFile;
 use crate::turn::Conversation;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::config::layer::{LEGACY_SERVERS, SERVERS};
-use crate::Json;
+use crate::json::Json;
 
 /// The order in which fields are written. Fields that are not listed follow, in their own order.
 const FIELD_ORDER: [&str; 9] = ["enabled", "mode", "transport", "command", "args", "env", "framing", "url", "headers"];
@@ -56,7 +56,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::testing::seeded())]
 
         #[test]
         fn exactly_the_documented_fields_are_lost_and_only_once(

@@ -6,57 +6,49 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::child_env::{Platform, child_env};
-use super::config::entry::{Framing, Server, Transport};
+use super::config::entry::{Framing, ServerConfig, Transport};
 use super::environment::Environment;
 use super::host::Host;
 use super::oauth::credential;
-use super::wording;
+use super::wording::{self, Row};
+use crate::connections::{ConnectionManager, List, ServerSnapshot, Status};
 use crate::failure::Failure;
-use crate::hub::{self, Hub, List, Status};
 use crate::spec::{self, Attempt, Budgets, Client, Remote, ServerSpec};
 
 const PROBE: Duration = Duration::from_secs(5);
 const METHOD_NOT_FOUND: i32 = -32601;
 
 pub struct Servers {
-    pub hub: Hub,
-    entries: Vec<Server>,
+    pub connections: ConnectionManager,
+    entries: Vec<ServerConfig>,
     /// The reason for each server that did not start. Set once, when startup ends.
     failures: OnceCell<HashMap<String, String>>,
 }
 
-/// What `/mcp` shows of a server.
-pub struct Row<'a> {
-    pub entry: &'a Server,
-    pub status: &'static str,
-    pub tools: Vec<String>,
-    pub error: Option<String>,
-}
-
 impl Servers {
     /// Starts the host's servers, and the session's `own`, in the background.
-    pub fn start(host: &Host, own: &[Server], session_id: &str, cwd: &Path) -> Self {
+    pub fn start(host: &Host, own: &[ServerConfig], session_id: &str, cwd: &Path) -> Self {
         let own = if host.problem.is_some() { &[] } else { own };
-        let (hub, mut entries) = (Hub::default(), Vec::new());
+        let (connections, mut entries) = (ConnectionManager::default(), Vec::new());
         for (group, signs_in) in [(&host.configured[..], true), (&host.approved[..], false), (own, false)] {
             for entry in group.iter().filter(|entry| entry.enabled) {
-                hub.add(server_spec(entry, signs_in, session_id, cwd, host.environment));
+                connections.add(server_spec(entry, signs_in, session_id, cwd, host.environment));
             }
             entries.extend_from_slice(group);
         }
-        Self { hub, entries, failures: OnceCell::new() }
+        Self { connections, entries, failures: OnceCell::new() }
     }
 
     /// Waits for startup to end, and says which servers it left unavailable, and why.
-    pub async fn unavailable(&self) -> Vec<(&Server, &str)> {
+    pub async fn unavailable(&self) -> Vec<(&ServerConfig, &str)> {
         if self.failures.get().is_none() {
-            self.hub.settled(None, |_| true).await;
-            let servers = self.hub.servers();
+            self.connections.settled(None, |_| true).await;
+            let servers = self.connections.servers();
             let failures = servers.iter().filter_map(|server| Some((server.name.clone(), failure(server)?)));
             self.failures.get_or_init(|| failures.collect());
             // The core keeps a server connected when only a list failed.
             for server in servers.iter().filter(|server| failed_list(server).is_some()) {
-                self.hub.stop(&server.name).await;
+                self.connections.stop(&server.name).await;
             }
         }
         self.entries.iter().filter_map(|entry| Some((entry, self.startup_failure(entry)?.as_str()))).collect()
@@ -64,7 +56,7 @@ impl Servers {
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
         self.entries.iter().map(|entry| {
-            let Some(server) = self.hub.server(&entry.name) else {
+            let Some(server) = self.connections.server(&entry.name) else {
                 return Row { entry, status: "stopped", tools: Vec::new(), error: None };
             };
             let error = self.startup_failure(entry).cloned().or_else(|| failure(&server));
@@ -81,12 +73,12 @@ impl Servers {
         })
     }
 
-    fn startup_failure(&self, entry: &Server) -> Option<&String> {
+    fn startup_failure(&self, entry: &ServerConfig) -> Option<&String> {
         self.failures.get()?.get(&entry.name)
     }
 }
 
-fn failure(server: &hub::Server) -> Option<String> {
+fn failure(server: &ServerSnapshot) -> Option<String> {
     match &server.status {
         Status::Failed(failure) => Some(wording::startup_failure(&server.name, failure)),
         Status::NeedsSignIn => Some(wording::startup_failure(&server.name, &Failure::NeedsSignIn { scope: None })),
@@ -96,7 +88,7 @@ fn failure(server: &hub::Server) -> Option<String> {
 }
 
 /// A server that declines to list its resources or prompts, or has no such method, is still of use.
-fn failed_list(server: &hub::Server) -> Option<&Failure> {
+fn failed_list(server: &ServerSnapshot) -> Option<&Failure> {
     match server.list_failure.as_ref()? {
         (List::Resources | List::Prompts, Failure::Rejected { .. }) => None,
         (List::Tools, Failure::Rejected { code: METHOD_NOT_FOUND, .. }) => None,
@@ -104,7 +96,13 @@ fn failed_list(server: &hub::Server) -> Option<&Failure> {
     }
 }
 
-fn server_spec(entry: &Server, signs_in: bool, session_id: &str, cwd: &Path, environment: &Environment) -> ServerSpec {
+fn server_spec(
+    entry: &ServerConfig,
+    signs_in: bool,
+    session_id: &str,
+    cwd: &Path,
+    environment: &Environment,
+) -> ServerSpec {
     let transport = match &entry.transport {
         Transport::Stdio(program) => spec::Transport::Stdio(spec::Stdio {
             command: program.command.clone(),

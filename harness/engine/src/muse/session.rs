@@ -1,6 +1,7 @@
 //! One session's turns, whichever front end drives them.
 
 use super::console::note;
+use super::error::TurnFailure;
 use super::host::Host;
 use super::provider::Provider;
 use super::record::Record;
@@ -18,14 +19,6 @@ pub struct Session<'a> {
     pub approvals: Approvals,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum TurnFailure {
-    #[error("invalid run configuration: {0}")]
-    Configuration(String),
-    #[error(transparent)]
-    Model(#[from] crate::turn::TurnError),
-}
-
 impl Session<'_> {
     /// Waits for the servers, takes a turn and saves the session.
     pub async fn turn(&self, record: &mut Record, prompt: &str) -> Result<String, TurnFailure> {
@@ -40,8 +33,9 @@ impl Session<'_> {
                 return Err(TurnFailure::Configuration("no model; pass --base-url or --provider echo.".to_owned()));
             }
             Provider::Model(model) => {
-                let turn = Turn { hub: &servers.hub, naming: &NAMING, model, max_steps: MAX_MODEL_STEPS };
-                let tools = Tools { hub: &servers.hub, rules: &host.rules, approvals };
+                let turn =
+                    Turn { connections: &servers.connections, naming: &NAMING, model, max_steps: MAX_MODEL_STEPS };
+                let tools = Tools { connections: &servers.connections, rules: &host.rules, approvals };
                 turn.run(&mut record.conversation, prompt, &tools).await
             }
         };

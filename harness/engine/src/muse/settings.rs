@@ -3,19 +3,17 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Error;
-use super::config::Diagnostic;
 use super::config::layer::Layer;
 use super::config::merge::merge;
+use super::diagnostic::Diagnostic;
 use super::environment::Environment;
-use super::plugins::Review;
-use super::provider::ProviderName;
+use super::error::Error;
 use super::rewrite::rewrite;
-use crate::Json;
 use crate::files::read_text;
+use crate::json::Json;
 use crate::sandbox::NewFile;
 
 const WHEN_MISSING: &str = r#"{ "schema_version": 1 }"#;
@@ -36,6 +34,20 @@ pub struct Members {
     pub endpoint_transport: Option<Endpoint>,
     pub runtime_capabilities: Option<HashMap<String, Review>>,
     pub tui: Option<Tui>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum ProviderName {
+    Echo,
+    Meta,
+}
+
+/// A decision on one server, kept under `runtime_capabilities` in the settings.
+#[derive(Serialize, Deserialize)]
+pub struct Review {
+    pub enabled: Option<bool>,
+    pub trusted_definition_hash: Option<String>,
 }
 
 #[derive(Deserialize)]

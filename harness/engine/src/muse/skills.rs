@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::Error;
 use super::console::say;
 use super::environment::Environment;
+use super::error::Error;
 use super::settings::Settings;
 
 #[derive(clap::Subcommand)]

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::Value;
 
-use crate::Json;
+use crate::json::Json;
 
 /// JSON without nulls. The keys are few, so that two values often overlap.
 pub fn value() -> impl Strategy<Value = Value> {

@@ -9,9 +9,8 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::approval::{Effect, Mode, Rules};
 use super::wording::call_failure;
-use crate::Json;
-use crate::failure::CallError;
-use crate::hub::Hub;
+use crate::connections::{CallError, ConnectionManager};
+use crate::json::Json;
 use crate::model::{ToolCall, ToolDefinition};
 use crate::naming::{Catalog, Registered};
 use crate::output::Output;
@@ -65,7 +64,7 @@ impl Approvals {
 }
 
 pub struct Tools<'a> {
-    pub hub: &'a Hub,
+    pub connections: &'a ConnectionManager,
     pub rules: &'a Rules,
     pub approvals: &'a Approvals,
 }
@@ -89,11 +88,11 @@ impl Tools<'_> {
         let invalid = |error| format!("invalid arguments for `{}`: {error}", call.name);
         if call.name == READ_RESOURCE {
             let ReadResource { server, uri } = Deserialize::deserialize(&call.arguments).map_err(invalid)?;
-            let result = self.hub.read_resource(&server, &uri).await;
+            let result = self.connections.read_resource(&server, &uri).await;
             Ok(Output::of_resource(&result.map_err(|error| call_failure(&server, &error))?))
         } else {
             let GetPrompt { server, name, arguments } = Deserialize::deserialize(&call.arguments).map_err(invalid)?;
-            let result = self.hub.get_prompt(&server, &name, arguments).await;
+            let result = self.connections.get_prompt(&server, &name, arguments).await;
             Ok(Output::of_prompt(&result.map_err(|error| call_failure(&server, &error))?))
         }
     }
@@ -112,7 +111,7 @@ impl Policy for Tools<'_> {
 
     fn builtins(&self, _: &Catalog) -> Vec<ToolDefinition> {
         let (mut resources, mut prompts) = (Vec::new(), Vec::new());
-        for server in self.hub.servers() {
+        for server in self.connections.servers() {
             resources.extend(server.resources.iter().map(|it| json!({ "server": server.name, "uri": it.uri })));
             prompts.extend(server.prompts.iter().map(|it| json!({ "server": server.name, "name": it.name })));
         }

@@ -1,8 +1,16 @@
 //! How failures and the inventory read.
 
-use super::servers::Row;
-use crate::failure::{CallError, Failure};
-use crate::hub::Status;
+use super::config::entry::ServerConfig;
+use crate::connections::{CallError, Status};
+use crate::failure::Failure;
+
+/// What `/mcp` shows of a server.
+pub struct Row<'a> {
+    pub entry: &'a ServerConfig,
+    pub status: &'static str,
+    pub tools: Vec<String>,
+    pub error: Option<String>,
+}
 
 pub fn startup_failure(server: &str, failure: &Failure) -> String {
     match failure {

@@ -9,8 +9,8 @@ use rmcp::transport::auth::WWWAuthenticateParams;
 use url::Url;
 use url::form_urlencoded::byte_serialize;
 
-use super::store::{Credential, Grant, Secret};
-use super::web::{MAX_BODY_BYTES, Web};
+use super::client::{AuthClient, MAX_BODY_BYTES};
+use crate::credential::{Credential, Grant, Secret};
 use crate::failure::Failure;
 use crate::files::FileError;
 use crate::spec::Remote;
@@ -23,21 +23,21 @@ static CHALLENGES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new())
 
 #[derive(Debug, Clone)]
 pub(crate) struct Tokens {
-    pub(super) credential: Credential,
-    pub(super) web: Web,
+    pub(crate) credential: Credential,
+    pub(crate) auth_client: AuthClient,
 }
 
 impl Tokens {
     pub(crate) fn of(remote: &Remote) -> Option<Self> {
-        let web = Web { server: Url::parse(&remote.url).ok()?, extra_roots: remote.extra_roots.clone() };
-        Some(Self { credential: remote.credential.clone()?, web })
+        let auth_client = AuthClient { server: Url::parse(&remote.url).ok()?, extra_roots: remote.extra_roots.clone() };
+        Some(Self { credential: remote.credential.clone()?, auth_client })
     }
 
     /// The stored grant, unless it was given for another server that once had this one's name.
-    pub(super) fn grant(&self) -> Option<Grant> {
-        self.credential
-            .load()
-            .filter(|grant| grant.server_url.trim_end_matches('/') == self.web.server.as_str().trim_end_matches('/'))
+    pub(crate) fn grant(&self) -> Option<Grant> {
+        self.credential.load().filter(|grant| {
+            grant.server_url.trim_end_matches('/') == self.auth_client.server.as_str().trim_end_matches('/')
+        })
     }
 
     /// The access token, and whether its time is up.
@@ -57,7 +57,7 @@ impl Tokens {
                 let refresh_token = grant.refresh_token.as_deref()?;
                 let form =
                     [("grant_type", "refresh_token"), ("refresh_token", refresh_token), ("resource", &grant.resource)];
-                let answer = tokens.web.post_as_client(&grant, &grant.token_endpoint, &form).await.ok()?;
+                let answer = tokens.auth_client.post_as_client(&grant, &grant.token_endpoint, &form).await.ok()?;
                 grant.accept(serde_json::from_slice(&answer).ok()?);
                 tokens.credential.update(|stored| *stored = Some(grant.clone())).ok()?;
             }
@@ -68,7 +68,7 @@ impl Tokens {
 
     /// The failure that a refusal stands for, if a sign-in could cure it.
     pub(crate) fn challenged(&self, status: StatusCode, challenge: &str) -> Option<Failure> {
-        let params = WWWAuthenticateParams::parse(challenge, &self.web.server);
+        let params = WWWAuthenticateParams::parse(challenge, &self.auth_client.server);
         if status == StatusCode::FORBIDDEN {
             if !params.is_insufficient_scope() {
                 return None;
@@ -84,16 +84,16 @@ impl Tokens {
         CHALLENGES
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .insert(self.web.server.to_string(), challenge.to_owned());
+            .insert(self.auth_client.server.to_string(), challenge.to_owned());
         Some(Failure::NeedsSignIn { scope: params.scope.filter(|_| status == StatusCode::FORBIDDEN) })
     }
 
-    pub(super) fn last_challenge(&self) -> Option<String> {
-        CHALLENGES.lock().unwrap_or_else(PoisonError::into_inner).remove(self.web.server.as_str())
+    pub(crate) fn last_challenge(&self) -> Option<String> {
+        CHALLENGES.lock().unwrap_or_else(PoisonError::into_inner).remove(self.auth_client.server.as_str())
     }
 }
 
-pub(super) fn add_scopes(scopes: &mut Vec<String>, more: impl IntoIterator<Item: AsRef<str>>) {
+pub(crate) fn add_scopes(scopes: &mut Vec<String>, more: impl IntoIterator<Item: AsRef<str>>) {
     for scope in more {
         if !scopes.iter().any(|known| known == scope.as_ref()) {
             scopes.push(scope.as_ref().to_owned());
@@ -101,7 +101,7 @@ pub(super) fn add_scopes(scopes: &mut Vec<String>, more: impl IntoIterator<Item:
     }
 }
 
-/// Revokes the grant if its server lets us, and removes it either way. False if there was none.
+/// Revokes the grant if its server lets us, and removes it either way. Returns whether there was one.
 pub async fn logout(remote: &Remote) -> Result<bool, FileError> {
     let Some(credential) = remote.credential.as_ref().filter(|credential| credential.is_stored()) else {
         return Ok(false);
@@ -110,13 +110,15 @@ pub async fn logout(remote: &Remote) -> Result<bool, FileError> {
     if let Some(grant) = credential.load()
         && let (Some(endpoint), Ok(server)) = (&grant.revocation_endpoint, Url::parse(&grant.server_url))
     {
-        let web = Web { server, extra_roots: remote.extra_roots.clone() };
+        let auth_client = AuthClient { server, extra_roots: remote.extra_roots.clone() };
         let revoke_both = async {
             for (token, kind) in
                 [(grant.refresh_token.as_ref(), "refresh_token"), (Some(&grant.access_token), "access_token")]
             {
                 if let Some(token) = token {
-                    let _ = web.post_as_client(&grant, endpoint, &[("token", token), ("token_type_hint", kind)]).await;
+                    let _ = auth_client
+                        .post_as_client(&grant, endpoint, &[("token", token), ("token_type_hint", kind)])
+                        .await;
                 }
             }
         };
@@ -126,7 +128,7 @@ pub async fn logout(remote: &Remote) -> Result<bool, FileError> {
     Ok(true)
 }
 
-impl Web {
+impl AuthClient {
     /// Posts a form with the client authentication of RFC 6749, section 2.3.1. rmcp can neither revoke nor, without
     /// running discovery again, refresh with the right `resource`.
     async fn post_as_client(&self, grant: &Grant, endpoint: &str, form: &[(&str, &str)]) -> Result<Vec<u8>, Failure> {

@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rustix::fs::Access;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::process::{ChildStderr, Command};
@@ -19,18 +18,18 @@ use tokio_util::codec::{FramedRead, FramedWrite};
 use tokio_util::io::InspectReader;
 use tokio_util::sync::DropGuard;
 
+use super::channel::{Channel, FramedChannel, RmcpChannel, until_error};
 use super::content_length::ContentLength;
-use super::{Channel, Frames, Library, until_error};
 use crate::failure::Failure;
 use crate::lifetime;
 use crate::spec::{Framing, Stdio};
 
 /// How long a server has to exit after the end of its input, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
-/// The same for a server that never said a word, and so has no work of ours to finish.
+/// The grace for a server that never wrote to stdout, and so has no request of ours to finish.
 const SILENT_GRACE: Duration = Duration::from_millis(250);
 /// How long a server that closed its output has to finish saying why.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+const STDERR_WAIT: Duration = Duration::from_millis(200);
 const STDERR_TAIL_BYTES: usize = 2048;
 
 /// A running server. Dropping it, after its channel, starts an orderly stop that the host waits for at exit.
@@ -47,18 +46,18 @@ impl Child {
         if !spec.cwd.is_dir() {
             return Err(Failure::Spawn(format!("the working directory {} does not exist", spec.cwd.display())));
         }
-        let mut process =
-            Command::new(find_command(spec).ok_or_else(|| Failure::CommandNotFound(spec.command.clone()))?)
-                .args(&spec.args)
-                .env_clear()
-                .envs(&spec.env)
-                .current_dir(&spec.cwd)
-                .process_group(0)
-                .stdin(process::Stdio::piped())
-                .stdout(process::Stdio::piped())
-                .stderr(process::Stdio::piped())
-                .spawn()
-                .map_err(|error| Failure::Spawn(format!("{}: {error}", spec.command)))?;
+        let program = find_command(spec).ok_or_else(|| Failure::CommandNotFound(spec.command.clone()))?;
+        let mut process = Command::new(program)
+            .args(&spec.args)
+            .env_clear()
+            .envs(&spec.env)
+            .current_dir(&spec.cwd)
+            .process_group(0)
+            .stdin(process::Stdio::piped())
+            .stdout(process::Stdio::piped())
+            .stderr(process::Stdio::piped())
+            .spawn()
+            .map_err(|error| Failure::Spawn(format!("{}: {error}", spec.command)))?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (process.stdin.take(), process.stdout.take(), process.stderr.take())
         else {
@@ -91,8 +90,8 @@ impl Child {
     }
 
     /// The end of its stderr, without the values of its environment that could be secrets.
-    pub(crate) async fn last_words(&mut self, spec: &Stdio) -> String {
-        let _ = timeout(LAST_WORDS, closed(&mut self.stderr)).await;
+    pub(crate) async fn stderr_tail(&mut self, spec: &Stdio) -> String {
+        let _ = timeout(STDERR_WAIT, closed(&mut self.stderr)).await;
         let text = String::from_utf8_lossy(&self.stderr.borrow()).trim().to_owned();
         let values = spec.env.values().filter_map(|value| value.to_str());
         values
@@ -112,10 +111,11 @@ fn framed(
     framing: Framing,
 ) -> Box<dyn Channel> {
     match framing {
-        Framing::Lines => {
-            Box::new(Library { transport: AsyncRwTransport::new_client(output, input), failure: |_| Failure::Closed })
-        }
-        Framing::ContentLength => Box::new(Frames::new(
+        Framing::Lines => Box::new(RmcpChannel {
+            transport: AsyncRwTransport::new_client(output, input),
+            failure: |_| Failure::Closed,
+        }),
+        Framing::ContentLength => Box::new(FramedChannel::new(
             FramedWrite::new(input, ContentLength::default()),
             until_error(FramedRead::new(output, ContentLength::default())),
         )),
@@ -127,9 +127,10 @@ fn find_command(spec: &Stdio) -> Option<PathBuf> {
     if spec.command.contains('/') {
         return Some(spec.cwd.join(&spec.command)).filter(|path| path.exists());
     }
-    std::env::split_paths(spec.env.get(OsStr::new("PATH"))?)
-        .map(|dir| spec.cwd.join(dir).join(&spec.command))
-        .find(|path| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok())
+    // A relative folder in `PATH` is relative to the child's directory, not to the host's.
+    let folders = std::env::split_paths(spec.env.get(OsStr::new("PATH"))?);
+    let mut candidates = folders.map(|folder| spec.cwd.join(folder).join(&spec.command));
+    candidates.find_map(|candidate| which::which(candidate).ok())
 }
 
 async fn drain(mut stderr: ChildStderr, tail: watch::Sender<Vec<u8>>) {
@@ -191,7 +192,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::testing::seeded())]
 
         #[test]
         fn both_framings_survive_any_chunking_and_noise(

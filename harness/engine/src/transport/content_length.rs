@@ -5,7 +5,7 @@ use std::io;
 use bytes::BytesMut;
 use tokio_util::codec::{Decoder, Encoder};
 
-use super::MAX_MESSAGE_BYTES;
+use super::channel::MAX_MESSAGE_BYTES;
 
 /// Lines that are no `Content-Length` header are skipped, whether other headers or noise.
 #[derive(Debug, Default)]

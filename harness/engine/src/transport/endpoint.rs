@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::failure::Failure;
 use crate::net;
-use crate::oauth::Tokens;
+use crate::oauth::tokens::Tokens;
 use crate::spec::{HeadersHelper, Remote};
 
 const HELPER_BUDGET: Duration = Duration::from_secs(10);
@@ -34,7 +34,7 @@ pub(crate) struct Endpoint {
 
 /// How one HTTP exchange went wrong.
 #[derive(Debug)]
-pub(super) enum Refused {
+pub(super) enum ExchangeError {
     /// A 401 or 403, with its `WWW-Authenticate` header if it had one.
     Access {
         status: StatusCode,
@@ -74,26 +74,26 @@ impl Endpoint {
     }
 
     /// Runs `exchange` with the token that is stored now, and once more if a 401 is followed by a newer token.
-    pub(super) async fn authorized<T, F: Future<Output = Result<T, Refused>>>(
+    pub(super) async fn authorized<T, F: Future<Output = Result<T, ExchangeError>>>(
         &self,
         refresh: Refresh,
         exchange: impl Fn(Option<String>) -> F,
-    ) -> Result<T, Refused> {
+    ) -> Result<T, ExchangeError> {
         let Some(tokens) = &self.tokens else { return exchange(None).await };
         let (mut token, expired) = tokens.current().map_or((None, false), |(token, expired)| (Some(token), expired));
         if expired && refresh == Refresh::Once {
             token = tokens.replace(token.clone()).await.or(token);
         }
         let mut outcome = exchange(token.clone()).await;
-        if matches!(outcome, Err(Refused::Access { status: StatusCode::UNAUTHORIZED, .. }))
+        if matches!(outcome, Err(ExchangeError::Access { status: StatusCode::UNAUTHORIZED, .. }))
             && !expired
             && refresh == Refresh::Once
             && let Some(newer) = tokens.replace(token).await
         {
             outcome = exchange(Some(newer)).await;
         }
-        outcome.map_err(|refused| match refused {
-            Refused::Access { status, challenge, body } => Refused::Failed(
+        outcome.map_err(|error| match error {
+            ExchangeError::Access { status, challenge, body } => ExchangeError::Failed(
                 tokens.challenged(status, &challenge).unwrap_or_else(|| net::http_failure(status.as_u16(), &body)),
             ),
             other => other,
@@ -104,10 +104,10 @@ impl Endpoint {
     pub(super) async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Failure> {
         let exchange = async |token: Option<String>| {
             let request = token.into_iter().fold(request().headers(self.headers.clone()), RequestBuilder::bearer_auth);
-            let response = request.send().await.map_err(|error| Refused::Failed(error.into()))?;
+            let response = request.send().await.map_err(|error| ExchangeError::Failed(error.into()))?;
             match response.status() {
                 status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
-                    Err(Refused::Access { status, challenge: challenge(&response), body: String::new() })
+                    Err(ExchangeError::Access { status, challenge: challenge(&response), body: String::new() })
                 }
                 _ => Ok(response),
             }
@@ -122,7 +122,7 @@ pub(crate) fn challenge(response: &Response) -> String {
     values.filter_map(|value| value.to_str().ok()).collect::<Vec<_>>().join(", ")
 }
 
-impl From<StreamableHttpError<reqwest::Error>> for Refused {
+impl From<StreamableHttpError<reqwest::Error>> for ExchangeError {
     fn from(error: StreamableHttpError<reqwest::Error>) -> Self {
         let access = |status, challenge| Self::Access { status, challenge, body: String::new() };
         let failure = match error {
@@ -160,12 +160,12 @@ fn status_in(text: &str) -> Option<Failure> {
     Some(net::http_failure(status.get(..3)?.parse().ok()?, body))
 }
 
-impl From<Refused> for Failure {
-    fn from(refused: Refused) -> Self {
-        match refused {
-            Refused::Access { status, body, .. } => net::http_failure(status.as_u16(), &body),
-            Refused::SessionExpired => net::http_failure(404, "the session has expired"),
-            Refused::Failed(failure) => failure,
+impl From<ExchangeError> for Failure {
+    fn from(error: ExchangeError) -> Self {
+        match error {
+            ExchangeError::Access { status, body, .. } => net::http_failure(status.as_u16(), &body),
+            ExchangeError::SessionExpired => net::http_failure(404, "the session has expired"),
+            ExchangeError::Failed(failure) => failure,
         }
     }
 }

@@ -12,8 +12,8 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError, StreamableHttpPostResponse,
 };
 
-use super::endpoint::{Endpoint, Refresh, Refused};
-use super::{Channel, Library};
+use super::channel::{Channel, RmcpChannel};
+use super::endpoint::{Endpoint, ExchangeError, Refresh};
 use crate::failure::Failure;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -29,22 +29,22 @@ pub(crate) fn open(endpoint: Arc<Endpoint>, startup: Duration) -> Box<dyn Channe
     backoff.max_times = Some(3);
     backoff.base_duration = Duration::from_millis(500);
     config.retry_config = Arc::new(backoff);
-    Box::new(Library { transport: StreamableHttpClientTransport::with_client(Backend(endpoint), config), failure })
+    Box::new(RmcpChannel { transport: StreamableHttpClientTransport::with_client(Backend(endpoint), config), failure })
 }
 
 fn failure(error: StreamableHttpError<Failure>) -> Failure {
     match error {
         StreamableHttpError::Client(failure) => failure,
-        StreamableHttpError::SessionExpired => Refused::SessionExpired.into(),
+        StreamableHttpError::SessionExpired => ExchangeError::SessionExpired.into(),
         StreamableHttpError::ReinitializationFailed(error) => error.into(),
         StreamableHttpError::TransportChannelClosed => Failure::Closed,
         other => Failure::Protocol(other.to_string()),
     }
 }
 
-fn for_rmcp(refused: Refused) -> StreamableHttpError<Failure> {
-    match refused {
-        Refused::SessionExpired => StreamableHttpError::SessionExpired,
+fn for_rmcp(error: ExchangeError) -> StreamableHttpError<Failure> {
+    match error {
+        ExchangeError::SessionExpired => StreamableHttpError::SessionExpired,
         other => StreamableHttpError::Client(other.into()),
     }
 }
@@ -91,9 +91,9 @@ impl StreamableHttpClient for Backend {
             async { Ok(sent.await?) }
         };
         let refresh = if last_event.is_some() { Refresh::Once } else { Refresh::Never };
-        self.0.authorized(refresh, get).await.map_err(|refused| match refused {
-            Refused::Failed(Failure::Unreachable(_) | Failure::Closed | Failure::Http { status: 500.., .. }) => {
-                for_rmcp(refused)
+        self.0.authorized(refresh, get).await.map_err(|error| match error {
+            ExchangeError::Failed(Failure::Unreachable(_) | Failure::Closed | Failure::Http { status: 500.., .. }) => {
+                for_rmcp(error)
             }
             // Many servers answer GET with 404 where they mean 405. If the session is gone, the next POST finds out.
             _ => StreamableHttpError::ServerDoesNotSupportSse,

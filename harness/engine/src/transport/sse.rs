@@ -9,8 +9,8 @@ use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::streamable_http_client::StreamableHttpClient;
 use url::Url;
 
+use super::channel::{Channel, messages, until_error};
 use super::endpoint::{Endpoint, Refresh};
-use super::{Channel, messages, until_error};
 use crate::failure::Failure;
 use crate::net;
 

@@ -11,8 +11,8 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
+use super::channel::{Channel, FramedChannel, MAX_MESSAGE_BYTES, until_error};
 use super::endpoint::Endpoint;
-use super::{Channel, Frames, MAX_MESSAGE_BYTES, until_error};
 use crate::failure::Failure;
 use crate::net;
 
@@ -38,5 +38,5 @@ pub(crate) async fn open(endpoint: &Endpoint) -> Result<Box<dyn Channel>, Failur
         WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(config)).await.split();
     let outgoing = sink.with(|text: String| std::future::ready(Ok::<_, Error>(Message::text(text))));
     let incoming = until_error(stream).filter(|frame| std::future::ready(frame.is_text() || frame.is_binary()));
-    Ok(Box::new(Frames::new(outgoing, incoming.map(Message::into_data))))
+    Ok(Box::new(FramedChannel::new(outgoing, incoming.map(Message::into_data))))
 }

@@ -1,22 +1,20 @@
 use std::time::Duration;
 
-use hostcheck_engine::Json;
-use hostcheck_engine::failure::{CallError, Failure};
-use hostcheck_engine::output::Output;
+use hostcheck_engine::{CallError, Failure, Json, Output};
 
 use super::*;
 
-fn tool_names(hub: &Hub) -> Vec<String> {
-    hub.server(NAME).unwrap().tools.iter().map(|tool| tool.name.clone()).collect()
+fn tool_names(connections: &ConnectionManager) -> Vec<String> {
+    connections.server(NAME).unwrap().tools.iter().map(|tool| tool.name.clone()).collect()
 }
 
 #[tokio::test]
 async fn a_session_carries_its_headers_and_is_deleted() {
     let server = healthy().await;
     let headers = vec![("X-Team".into(), "platform".into()), ("Accept".into(), "text/html".into())];
-    let (hub, _) = start(spec(Remote { headers, ..remote(&server) })).await;
-    hub.call_tool(NAME, "echo", Json::new()).await.unwrap();
-    hub.shutdown().await;
+    let (connections, _) = start(spec(Remote { headers, ..remote(&server) })).await;
+    connections.call_tool(NAME, "echo", Json::new()).await.unwrap();
+    connections.shutdown().await;
 
     let call = &received(&server, "tools/call").await[0];
     assert_eq!(call.headers["x-team"], "platform");
@@ -40,8 +38,8 @@ async fn odd_tools_and_a_looping_cursor_leave_a_usable_list() {
     let first = json!({ "tools": [{ "name": "first", "inputSchema": {} }], "nextCursor": "" });
     rpc("tools/list").respond_with(result(first)).mount(&server).await;
 
-    let (hub, _) = start(spec(remote(&server))).await;
-    assert_eq!(tool_names(&hub), ["first", "no-schema"]);
+    let (connections, _) = start(spec(remote(&server))).await;
+    assert_eq!(tool_names(&connections), ["first", "no-schema"]);
 }
 
 #[tokio::test]
@@ -51,8 +49,8 @@ async fn an_unknown_block_costs_only_itself() {
     let answer = json!({ "resultType": "complete", "content": content });
     rpc("tools/call").respond_with(result(answer)).mount(&server).await;
 
-    let (hub, _) = start(spec(remote(&server))).await;
-    let output = Output::of_tool(&hub.call_tool(NAME, "echo", Json::new()).await.unwrap());
+    let (connections, _) = start(spec(remote(&server))).await;
+    let output = Output::of_tool(&connections.call_tool(NAME, "echo", Json::new()).await.unwrap());
     assert_eq!(output.to_text(), "[a content block of type hologram could not be read]\nkept");
 }
 
@@ -82,8 +80,9 @@ async fn a_refused_probe_falls_back_to_initialize() {
         let server = healthy().await;
         rpc("server/discover").respond_with(ResponseTemplate::new(refusal)).expect(1).mount(&server).await;
 
-        let (hub, _) = start(ServerSpec { discover: Some(Duration::from_secs(60)), ..spec(remote(&server)) }).await;
-        assert_eq!(tool_names(&hub), ["echo"], "after HTTP {refusal}");
+        let (connections, _) =
+            start(ServerSpec { discover: Some(Duration::from_secs(60)), ..spec(remote(&server)) }).await;
+        assert_eq!(tool_names(&connections), ["echo"], "after HTTP {refusal}");
     }
 }
 
@@ -92,8 +91,8 @@ async fn an_expired_session_is_replaced_and_the_call_retried_once() {
     let server = healthy().await;
     rpc("tools/call").respond_with(ResponseTemplate::new(404)).expect(2).mount(&server).await;
 
-    let (hub, _) = start(spec(remote(&server))).await;
-    let outcome = hub.call_tool(NAME, "echo", Json::new()).await;
+    let (connections, _) = start(spec(remote(&server))).await;
+    let outcome = connections.call_tool(NAME, "echo", Json::new()).await;
     assert!(matches!(outcome, Err(CallError::Failed(Failure::Http { status: 404, .. }))), "{outcome:?}");
     assert_eq!(received(&server, "initialize").await.len(), 2);
 }
@@ -106,26 +105,26 @@ async fn a_call_past_its_budget_is_cancelled_before_the_connection_closes() {
     let (mut spec, limit) = (spec(remote(&server)), Duration::from_millis(20));
     spec.budgets.call = Some(limit);
 
-    let (hub, _) = start(spec).await;
-    assert_eq!(hub.call_tool(NAME, "echo", Json::new()).await, Err(Failure::TimedOut(limit).into()));
-    hub.shutdown().await;
+    let (connections, _) = start(spec).await;
+    assert_eq!(connections.call_tool(NAME, "echo", Json::new()).await, Err(Failure::TimedOut(limit).into()));
+    connections.shutdown().await;
     assert_eq!(received(&server, "notifications/cancelled").await.len(), 1);
 }
 
 #[tokio::test]
 async fn the_host_can_interrupt_restart_and_stop_a_server() {
     let server = healthy().await;
-    let hub = Hub::start([spec(remote(&server))]);
-    let status = || hub.server(NAME).unwrap().status.clone();
+    let connections = ConnectionManager::start([spec(remote(&server))]);
+    let status = || connections.server(NAME).unwrap().status.clone();
     assert_eq!(status(), Status::Starting);
-    hub.interrupt();
+    connections.interrupt();
     assert_eq!(status(), Status::Interrupted);
-    hub.restart(NAME);
+    connections.restart(NAME);
     assert_eq!(status(), Status::Reconnecting);
-    hub.settled(None, |_| true).await;
+    connections.settled(None, |_| true).await;
     assert_eq!(status(), Status::Connected);
-    hub.stop(NAME).await;
-    assert_eq!(hub.call_tool(NAME, "echo", Json::new()).await, Err(CallError::NotConnected(Status::Stopped)));
+    connections.stop(NAME).await;
+    assert_eq!(connections.call_tool(NAME, "echo", Json::new()).await, Err(CallError::NotConnected(Status::Stopped)));
 }
 
 #[tokio::test]
@@ -140,6 +139,6 @@ async fn a_modern_server_that_missed_the_probe_is_asked_again() {
     let refusal = json!({ "jsonrpc": "2.0", "error": { "code": -32022, "message": "Unsupported protocol version" } });
     rpc("initialize").respond_with(ResponseTemplate::new(400).set_body_json(refusal)).mount(&server).await;
 
-    let (hub, _) = start(ServerSpec { discover: Some(Duration::from_secs(60)), ..spec(remote(&server)) }).await;
-    assert_eq!(tool_names(&hub), ["echo"]);
+    let (connections, _) = start(ServerSpec { discover: Some(Duration::from_secs(60)), ..spec(remote(&server)) }).await;
+    assert_eq!(tool_names(&connections), ["echo"]);
 }

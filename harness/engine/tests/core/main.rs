@@ -3,8 +3,7 @@
 mod http;
 mod oauth;
 
-use hostcheck_engine::hub::{Hub, Status};
-use hostcheck_engine::spec::{Client, Remote, ServerSpec, Transport};
+use hostcheck_engine::{Client, ConnectionManager, Remote, ServerSpec, Status, Transport};
 use serde_json::{Value, json};
 use wiremock::matchers::{body_partial_json, method, path};
 use wiremock::{Mock, MockBuilder, MockServer, Request, Respond, ResponseTemplate};
@@ -54,11 +53,11 @@ fn spec(remote: Remote) -> ServerSpec {
     ServerSpec::new(NAME, Transport::Http(remote), Client::new("test", "1"))
 }
 
-async fn start(spec: ServerSpec) -> (Hub, Status) {
-    let hub = Hub::start([spec]);
-    hub.settled(None, |_| true).await;
-    let status = hub.server(NAME).unwrap().status.clone();
-    (hub, status)
+async fn start(spec: ServerSpec) -> (ConnectionManager, Status) {
+    let connections = ConnectionManager::start([spec]);
+    connections.settled(None, |_| true).await;
+    let status = connections.server(NAME).unwrap().status.clone();
+    (connections, status)
 }
 
 /// The requests whose path or JSON-RPC method is `what`.

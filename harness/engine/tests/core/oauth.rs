@@ -1,10 +1,7 @@
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 
-use hostcheck_engine::Json;
-use hostcheck_engine::failure::Failure;
-use hostcheck_engine::oauth::{Credential, Login, LoginError, LoginOptions, logout};
-use hostcheck_engine::sandbox::Sandbox;
+use hostcheck_engine::{Credential, Failure, Json, Login, LoginError, LoginOptions, Sandbox, logout};
 use url::{Url, form_urlencoded};
 use wiremock::matchers::{body_string_contains, header};
 
@@ -72,12 +69,12 @@ impl Protected {
         login.finish(None).await.map(|()| query)
     }
 
-    async fn signed_in() -> (Self, Hub) {
+    async fn signed_in() -> (Self, ConnectionManager) {
         let protected = Self::start().await;
         protected.sign_in_with_state(None).await.unwrap();
-        let (hub, status) = start(spec(protected.remote.clone())).await;
+        let (connections, status) = start(spec(protected.remote.clone())).await;
         assert_eq!(status, Status::Connected);
-        (protected, hub)
+        (protected, connections)
     }
 
     async fn forms_sent_to(&self, endpoint: &str) -> Vec<HashMap<String, String>> {
@@ -108,11 +105,11 @@ async fn a_response_with_another_state_is_not_exchanged() {
 
 #[tokio::test]
 async fn parallel_calls_share_one_refresh_for_the_same_resource() {
-    let (protected, hub) = Protected::signed_in().await;
+    let (protected, connections) = Protected::signed_in().await;
     let stale = rpc("tools/call").and(header("authorization", "Bearer first"));
     stale.respond_with(ResponseTemplate::new(401)).mount(&protected.server).await;
 
-    futures::future::try_join_all((0..4).map(|_| hub.call_tool(NAME, "echo", Json::new()))).await.unwrap();
+    futures::future::try_join_all((0..4).map(|_| connections.call_tool(NAME, "echo", Json::new()))).await.unwrap();
     let resources: Vec<_> =
         protected.forms_sent_to("/token").await.iter().map(|form| form["resource"].clone()).collect();
     assert_eq!(resources, [protected.server.uri(), protected.server.uri()]);
@@ -120,19 +117,22 @@ async fn parallel_calls_share_one_refresh_for_the_same_resource() {
 
 #[tokio::test]
 async fn a_second_401_asks_for_a_sign_in() {
-    let (protected, hub) = Protected::signed_in().await;
+    let (protected, connections) = Protected::signed_in().await;
     rpc("tools/call").respond_with(ResponseTemplate::new(401)).expect(2).mount(&protected.server).await;
-    assert_eq!(hub.call_tool(NAME, "echo", Json::new()).await, Err(Failure::NeedsSignIn { scope: None }.into()));
+    assert_eq!(
+        connections.call_tool(NAME, "echo", Json::new()).await,
+        Err(Failure::NeedsSignIn { scope: None }.into())
+    );
 }
 
 #[tokio::test]
 async fn the_next_sign_in_adds_the_scope_that_a_403_named() {
-    let (protected, hub) = Protected::signed_in().await;
+    let (protected, connections) = Protected::signed_in().await;
     let refusal = ResponseTemplate::new(403)
         .insert_header("www-authenticate", r#"Bearer error="insufficient_scope", scope="write""#);
     rpc("tools/call").respond_with(refusal).mount(&protected.server).await;
 
-    let outcome = hub.call_tool(NAME, "echo", Json::new()).await;
+    let outcome = connections.call_tool(NAME, "echo", Json::new()).await;
     assert_eq!(outcome, Err(Failure::NeedsSignIn { scope: Some("write".into()) }.into()));
     assert_eq!(protected.sign_in_with_state(None).await.unwrap()["scope"], "write read");
 }

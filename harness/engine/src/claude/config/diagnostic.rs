@@ -2,7 +2,7 @@
 
 use super::entry::Invalid;
 use super::names::BadName;
-use super::precedence::Source;
+use super::source::Source;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Origin {

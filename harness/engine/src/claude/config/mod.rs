@@ -1,14 +1,17 @@
-//! From files and the environment to a ranked list of servers and diagnostics. Only `sources` touches the disk.
+//! From files and the environment to a ranked list of servers and diagnostics.
 
 pub mod diagnostic;
 pub mod endpoint;
 pub mod entry;
 pub mod expand;
+pub mod load;
 pub mod names;
 pub mod places;
 mod plugin;
 pub mod precedence;
+pub mod reader;
+pub mod rules;
 pub mod settings;
-pub mod sources;
+pub mod source;
 #[cfg(test)]
 mod tests;

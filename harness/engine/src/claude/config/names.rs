@@ -1,5 +1,9 @@
 //! The page's "Names" table.
 
+use crate::naming::Naming;
+
+/// How the tools of a server are named for the model.
+pub const NAMING: Naming = Naming { prefix: "mcp__", also_kept: "-", max_id: Some(64), max_namespace: None };
 const BLOCKED: [&str; 7] = [
     "constructor",
     "prototype",

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::files::repository_root;
-use crate::sandbox::{Refusal, Sandbox};
+use crate::sandbox::{GuardError, Sandbox};
 
 pub const MANAGED_DIR: &str = "/etc/claude-code";
 pub const PROJECT_FILE: &str = ".mcp.json";
@@ -21,7 +21,7 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn find(cwd: PathBuf) -> Result<Self, Refusal> {
+    pub fn find(cwd: PathBuf) -> Result<Self, GuardError> {
         let moved = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let sandbox = Sandbox::enter(moved.as_deref().as_slice())?;
         Ok(Self {

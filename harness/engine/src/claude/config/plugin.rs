@@ -10,10 +10,11 @@ use serde_json::Value;
 use super::diagnostic::Problem;
 use super::expand::PluginVars;
 use super::places::{PROJECT_FILE, text};
-use super::precedence::{Layer, Plugin, Source};
+use super::precedence::{Layer, Plugin};
+use super::reader::{Reader, origin};
 use super::settings::PluginConfig;
-use super::sources::{Reader, origin};
-use crate::Json;
+use super::source::Source;
+use crate::json::Json;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -3,31 +3,15 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use serde::Serialize;
 use serde_json::Value;
 
 use super::diagnostic::{Diagnostic, Origin, Problem};
 use super::endpoint::Endpoint;
-use super::entry::{Entry, Kind};
+use super::entry::Entry;
 use super::expand::{Env, PluginVars, expand};
 use super::names;
-use crate::Json;
-
-/// Highest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Source {
-    Managed,
-    /// Passed in by `--mcp-config` or `mcp_set_servers`.
-    #[serde(rename = "dynamic")]
-    Session,
-    Local,
-    Project,
-    User,
-    Plugin,
-    #[serde(rename = "claudeai")]
-    Connector,
-}
+use super::source::Source;
+use crate::json::Json;
 
 /// One `mcpServers` object. Among the layers of one source, the earlier wins.
 #[derive(Clone, Debug)]
@@ -55,7 +39,7 @@ pub struct Decisions {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Server {
+pub struct ConfiguredServer {
     pub name: String,
     pub source: Source,
     /// For display: references may stand for secrets.
@@ -77,28 +61,10 @@ pub enum Hold {
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     /// Highest source first.
-    pub servers: IndexMap<String, Server>,
+    pub servers: IndexMap<String, ConfiguredServer>,
     pub diagnostics: Vec<Diagnostic>,
     /// For each name whose scopes disagree on the endpoint, all its definitions.
-    pub conflicts: Vec<Vec<Server>>,
-}
-
-impl Source {
-    fn matches_by_endpoint(self) -> bool {
-        matches!(self, Self::Plugin | Self::Connector)
-    }
-
-    pub fn is_scope(self) -> bool {
-        matches!(self, Self::Local | Self::Project | Self::User)
-    }
-
-    pub fn admits(self, kind: Kind) -> bool {
-        match kind {
-            Kind::Sdk | Kind::SseIde | Kind::WsIde => self == Self::Session,
-            Kind::ClaudeaiProxy => self == Self::Connector,
-            Kind::Stdio | Kind::Http | Kind::Sse | Kind::Ws => self != Self::Connector,
-        }
-    }
+    pub conflicts: Vec<Vec<ConfiguredServer>>,
 }
 
 impl Layer {
@@ -107,7 +73,7 @@ impl Layer {
     }
 
     /// The server of one entry, and the warnings about it.
-    fn server(&self, key: &str, value: &Value, env: &Env) -> Result<(Server, Vec<Problem>), Problem> {
+    fn server(&self, key: &str, value: &Value, env: &Env) -> Result<(ConfiguredServer, Vec<Problem>), Problem> {
         let source = self.origin.source;
         names::check(key)?;
         let (written, ignored) = Entry::parse(value)?;
@@ -131,7 +97,8 @@ impl Layer {
         } else {
             expanded.option_in_helper.then_some(Hold::OptionInHelper)
         };
-        let server = Server { name, source, written, entry: expanded.entry, plugin: self.plugin.clone(), hold };
+        let server =
+            ConfiguredServer { name, source, written, entry: expanded.entry, plugin: self.plugin.clone(), hold };
         Ok((server, warnings.into_iter().flatten().collect()))
     }
 }
@@ -139,7 +106,7 @@ impl Layer {
 pub fn resolve(mut layers: Vec<Layer>, decisions: &Decisions, env: &Env) -> Config {
     layers.sort_by_key(|layer| layer.origin.source);
     let mut config = Config::default();
-    let mut scoped: IndexMap<String, Vec<Server>> = IndexMap::new();
+    let mut scoped: IndexMap<String, Vec<ConfiguredServer>> = IndexMap::new();
     let mut taken = HashSet::new();
     let mut pending = Vec::new();
     for layer in &layers {
@@ -157,7 +124,7 @@ pub fn resolve(mut layers: Vec<Layer>, decisions: &Decisions, env: &Env) -> Conf
                     continue;
                 }
                 if !decisions.approve_all && !decisions.approved.contains(key) {
-                    pending.push(Server { hold: Some(Hold::PendingApproval), ..server });
+                    pending.push(ConfiguredServer { hold: Some(Hold::PendingApproval), ..server });
                     continue;
                 }
             }
@@ -185,6 +152,6 @@ pub fn resolve(mut layers: Vec<Layer>, decisions: &Decisions, env: &Env) -> Conf
     config
 }
 
-fn disagree(definitions: &[Server]) -> bool {
+fn disagree(definitions: &[ConfiguredServer]) -> bool {
     definitions.windows(2).any(|pair| Endpoint::of(&pair[0].entry) != Endpoint::of(&pair[1].entry))
 }

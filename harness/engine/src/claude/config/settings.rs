@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 
 use super::precedence::Decisions;
-use crate::Json;
-use crate::claude::rules::Rules;
+use super::rules::Rules;
+use crate::json::Json;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -5,7 +5,8 @@ use super::diagnostic::Origin;
 use super::endpoint::normal_url;
 use super::entry::Entry;
 use super::expand::{Env, Expander, Field, PluginVars};
-use super::precedence::{Config, Decisions, Layer, Plugin, Source, resolve};
+use super::precedence::{Config, Decisions, Layer, Plugin, resolve};
+use super::source::Source;
 
 const BY_NAME: [Source; 5] = [Source::Managed, Source::Session, Source::Local, Source::Project, Source::User];
 
@@ -44,7 +45,7 @@ prop_compose! {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn text_whose_names_are_all_unset_is_unchanged(text in "[${}a-c é]{0,24}") {

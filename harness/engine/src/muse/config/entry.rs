@@ -12,14 +12,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::expand::expand;
-use crate::Json;
+use crate::json::Json;
 use crate::muse::environment::Environment;
 
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
 const TOOL_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Server {
+pub struct ServerConfig {
     pub name: String,
     pub transport: Transport,
     pub enabled: bool,
@@ -73,7 +73,7 @@ impl Remark {
     }
 }
 
-impl Server {
+impl ServerConfig {
     /// An enabled, optional server with the default budgets.
     pub fn new(name: String, transport: Transport) -> Self {
         let (startup_timeout, tool_timeout) = (STARTUP_TIMEOUT, TOOL_TIMEOUT);

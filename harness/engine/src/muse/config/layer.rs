@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Diagnostic;
-use crate::Json;
 use crate::files::read_json;
+use crate::json::Json;
+use crate::muse::diagnostic::Diagnostic;
 
 pub const SERVERS: &str = "mcpServers";
 pub const LEGACY_SERVERS: &str = "mcp_servers";

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Json;
+use crate::json::Json;
 
 /// Objects merge by key; any other value of `later` replaces the inherited one.
 pub fn merge(inherited: &mut Json, later: &Json) {
@@ -46,7 +46,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::testing::seeded())]
 
         #[test]
         fn the_result_is_the_later_layer_plus_what_it_left_alone(inherited in object(), later in object()) {

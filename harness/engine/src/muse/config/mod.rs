@@ -1,7 +1,7 @@
 //! From settings and project files to the servers of one process.
 //!
 //! A problem falls in one of three classes. A settings file that cannot be loaded stops the process
-//! ([`Settings::load`]). Any error of this module disables MCP and leaves the model usable. A server that does not
+//! (`Settings::load`). Any error of this module disables MCP and leaves the model usable. A server that does not
 //! start fails alone.
 
 pub mod entry;
@@ -9,39 +9,22 @@ mod expand;
 pub mod layer;
 pub mod merge;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use self::entry::{Remark, Server};
+use self::entry::{Remark, ServerConfig};
 use self::layer::Layer;
+use super::diagnostic::Diagnostic;
 use super::environment::Environment;
-use super::settings::Settings;
-use crate::Json;
-
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{}: {message}", file.display())]
-pub struct Diagnostic {
-    file: PathBuf,
-    message: String,
-}
-
-impl Diagnostic {
-    pub fn new(file: &Path, message: String) -> Self {
-        Self { file: file.to_owned(), message }
-    }
-
-    fn about_server(file: &Path, server: &str, message: &str) -> Self {
-        Self::new(file, format!("server `{server}`: {message}"))
-    }
-}
+use crate::json::Json;
 
 /// The servers of the settings merged with the `.mcp.json` of each of `directories`, sorted by name.
 pub fn servers(
-    settings: &Settings,
+    settings: Layer,
     directories: &[PathBuf],
     environment: &Environment,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<Server>, Diagnostic> {
-    let mut layers = vec![settings.layer()?];
+) -> Result<Vec<ServerConfig>, Diagnostic> {
+    let mut layers = vec![settings];
     for directory in directories {
         layers.extend(Layer::project(&directory.join(".mcp.json"), warnings)?);
     }
@@ -53,8 +36,8 @@ pub fn servers(
 
     let mut servers = Vec::new();
     for (name, entry) in &merged {
-        let locate = |remark| blame(&layers, name, &remark);
-        let (server, ignored) = Server::parse(name, entry, environment).map_err(locate)?;
+        let locate = |remark| locate_in_layers(&layers, name, &remark);
+        let (server, ignored) = ServerConfig::parse(name, entry, environment).map_err(locate)?;
         warnings.extend(ignored.into_iter().map(locate));
         servers.push(server);
     }
@@ -63,18 +46,17 @@ pub fn servers(
 
 /// One entry of the settings on its own, so that a fault in another entry does not stand in the way of signing in.
 pub fn settings_server(
-    settings: &Settings,
+    layer: &Layer,
     name: &str,
     environment: &Environment,
-) -> Result<Option<Server>, Diagnostic> {
-    let layer = settings.layer()?;
-    let parsed = layer.servers.get(name).map(|entry| Server::parse(name, entry, environment)).transpose();
+) -> Result<Option<ServerConfig>, Diagnostic> {
+    let parsed = layer.servers.get(name).map(|entry| ServerConfig::parse(name, entry, environment)).transpose();
     let parsed = parsed.map_err(|remark| Diagnostic::about_server(&layer.file, name, &remark.message))?;
     Ok(parsed.map(|(server, _ignored)| server))
 }
 
 /// Names the file whose value won the merge.
-fn blame(layers: &[Layer], server: &str, remark: &Remark) -> Diagnostic {
+fn locate_in_layers(layers: &[Layer], server: &str, remark: &Remark) -> Diagnostic {
     let winner = layers.iter().rfind(|layer| layer.sets(server, &remark.keys)).unwrap_or(&layers[0]);
     Diagnostic::about_server(&winner.file, server, &remark.message)
 }

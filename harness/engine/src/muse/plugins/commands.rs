@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::installed::{PluginServer, State, installed, packages};
 use super::package::{Package, is_id};
-use super::{PluginServer, Review, State, installed, packages};
-use crate::Json;
 use crate::files::read_text;
-use crate::muse::Error;
+use crate::json::Json;
 use crate::muse::console::{say, say_columns};
 use crate::muse::environment::Environment;
-use crate::muse::settings::Settings;
+use crate::muse::error::Error;
+use crate::muse::settings::{Review, Settings};
 use crate::sandbox::NewFile;
 
 #[derive(clap::Subcommand)]

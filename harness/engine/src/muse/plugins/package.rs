@@ -10,7 +10,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::files::{Cause, FileError};
-use crate::muse::Error;
+use crate::muse::error::Error;
 use crate::sandbox::{NewFile, Sandbox};
 
 const MANIFEST: &str = ".muse-plugin/plugin.json";

@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
-use self::protocol::{Decide, Initialize, Message, Open, Refusal, SESSION_MCP, StartTurn};
-use super::Error;
+use self::protocol::{Decide, Initialize, Message, Open, RpcError, SESSION_MCP, StartTurn};
 use super::console::show;
 use super::environment::Environment;
+use super::error::{Error, TurnFailure};
 use super::host::Host;
 use super::provider::ProviderFlags;
 use super::record::Record;
 use super::servers::Servers;
-use super::session::{Session, TurnFailure};
+use super::session::Session;
 use super::settings::Settings;
 use super::tools::{Answer, Approvals, Question};
 use crate::terminal::Input;
@@ -29,8 +29,8 @@ pub async fn run(provider: ProviderFlags, trust_this_run: bool, environment: &En
     let client = Client { input: Input::stdin(), waiting: VecDeque::new(), questions };
     let mut service = Service { host, client, asker, grants: None, sessions: HashMap::new() };
     while let Some(request) = service.client.next().await {
-        if let Err(refusal) = service.handle(&request).await {
-            refuse(&request.id, &refusal);
+        if let Err(error) = service.handle(&request).await {
+            refuse(&request.id, &error);
         }
     }
     Ok(())
@@ -46,7 +46,7 @@ struct Service<'a> {
 }
 
 impl Service<'_> {
-    async fn handle(&mut self, request: &Message) -> Result<(), Refusal> {
+    async fn handle(&mut self, request: &Message) -> Result<(), RpcError> {
         let environment = self.host.environment;
         match request.method.as_deref() {
             Some("initialize") => {
@@ -57,39 +57,39 @@ impl Service<'_> {
                 self.grants = Some(grants);
                 Ok(())
             }
-            _ if self.grants.is_none() => Err(Refusal::NotInitialized),
+            _ if self.grants.is_none() => Err(RpcError::NotInitialized),
             Some("session/start") => {
                 let open: Open = request.params()?;
                 let record = Record::new(open.session_id);
                 if Record::load(record.id, environment)?.is_some() {
-                    return Err(Refusal::SessionInUse);
+                    return Err(RpcError::SessionInUse);
                 }
                 self.open(request, open, record)
             }
             Some("session/resume") => {
                 let open: Open = request.params()?;
                 let saved = open.session_id.map(|id| Record::load(id, environment)).transpose()?.flatten();
-                self.open(request, open, saved.ok_or(Refusal::SessionNotFound)?)
+                self.open(request, open, saved.ok_or(RpcError::SessionNotFound)?)
             }
             Some("turn/start") => self.turn(request).await,
-            Some("approval/decide") => Err(Refusal::ApprovalNotFound),
-            _ => Err(Refusal::MethodNotFound),
+            Some("approval/decide") => Err(RpcError::ApprovalNotFound),
+            _ => Err(RpcError::MethodNotFound),
         }
     }
 
-    fn open(&mut self, request: &Message, open: Open, record: Record) -> Result<(), Refusal> {
+    fn open(&mut self, request: &Message, open: Open, record: Record) -> Result<(), RpcError> {
         let (host, own) = (self.host, open.config.mcp_servers);
         if self.sessions.contains_key(&record.id) {
-            return Err(Refusal::SessionInUse);
+            return Err(RpcError::SessionInUse);
         }
         if !own.is_empty() && !self.grants.iter().flatten().any(|grant| grant == SESSION_MCP) {
-            return Err(Refusal::CapabilityRequired);
+            return Err(RpcError::CapabilityRequired);
         }
         if own.keys().any(|name| name.trim().is_empty()) {
-            return Err(Refusal::InvalidParams("a server name must not be blank".to_owned()));
+            return Err(RpcError::InvalidParams("a server name must not be blank".to_owned()));
         }
         if let Some(name) = own.keys().find(|name| host.reserves(name)) {
-            return Err(Refusal::NameConflict(name.clone()));
+            return Err(RpcError::NameConflict(name.clone()));
         }
         let own: Vec<_> = own.into_iter().map(|(name, server)| server.named(name)).collect();
         let cwd = open.workspace_root.unwrap_or_else(|| host.environment.cwd.clone());
@@ -100,9 +100,9 @@ impl Service<'_> {
         Ok(())
     }
 
-    async fn turn(&mut self, request: &Message) -> Result<(), Refusal> {
+    async fn turn(&mut self, request: &Message) -> Result<(), RpcError> {
         let StartTurn { session_id, input } = request.params()?;
-        let (session, record) = self.sessions.get_mut(&session_id).ok_or(Refusal::SessionNotFound)?;
+        let (session, record) = self.sessions.get_mut(&session_id).ok_or(RpcError::SessionNotFound)?;
         let prompt = input.into_iter().map(|part| part.text).collect::<Vec<_>>().join("\n");
         let turn_id = Uuid::new_v4();
         answer(request, json!({ "turnId": turn_id }));
@@ -172,20 +172,20 @@ impl Client {
                     let _ = reply.send(decision.choice_id);
                     return;
                 }
-                Ok(_) => refuse(&request.id, &Refusal::ApprovalNotFound),
-                Err(refusal) => refuse(&request.id, &refusal),
+                Ok(_) => refuse(&request.id, &RpcError::ApprovalNotFound),
+                Err(error) => refuse(&request.id, &error),
             }
         }
     }
 }
 
-/// Notifications and responses call for nothing, and are skipped.
+/// Notifications and responses need no answer, and are skipped.
 async fn read_request(input: &Input) -> Option<Message> {
     loop {
         match serde_json::from_str::<Message>(&input.line().await?) {
             Ok(message) if message.id.is_some() && message.method.is_some() => return Some(message),
             Ok(_) => {}
-            Err(error) => refuse(&None, &Refusal::Parse(error)),
+            Err(error) => refuse(&None, &RpcError::Parse(error)),
         }
     }
 }
@@ -194,8 +194,8 @@ fn answer(request: &Message, result: Value) {
     send(json!({ "id": request.id, "result": result }));
 }
 
-fn refuse(id: &Option<Value>, refusal: &Refusal) {
-    send(json!({ "id": id, "error": refusal.to_error() }));
+fn refuse(id: &Option<Value>, error: &RpcError) {
+    send(json!({ "id": id, "error": error.to_error() }));
 }
 
 fn send(mut message: Value) {

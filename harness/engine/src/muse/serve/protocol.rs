@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::muse::approval::Mode;
-use crate::muse::config::entry::{Framing, Program, Server, Transport};
+use crate::muse::config::entry::{Framing, Program, ServerConfig, Transport};
 use crate::muse::tools::Answer;
 
 pub const SESSION_MCP: &str = "sessionMcp";
@@ -22,8 +22,8 @@ pub struct Message {
 }
 
 impl Message {
-    pub fn params<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Refusal> {
-        T::deserialize(&self.params).map_err(|error| Refusal::InvalidParams(error.to_string()))
+    pub fn params<'a, T: Deserialize<'a>>(&'a self) -> Result<T, RpcError> {
+        T::deserialize(&self.params).map_err(|error| RpcError::InvalidParams(error.to_string()))
     }
 }
 
@@ -100,7 +100,7 @@ enum WireFraming {
 }
 
 impl SessionServer {
-    pub fn named(self, name: String) -> Server {
+    pub fn named(self, name: String) -> ServerConfig {
         let transport = match self.endpoint {
             Endpoint::Stdio { command, args, env, framing } => {
                 let env = env.into_iter().map(|(name, value)| (name, value.into())).collect();
@@ -108,7 +108,7 @@ impl SessionServer {
             }
             Endpoint::StreamableHttp { url, headers } => Transport::Http { url, headers: Vec::from_iter(headers) },
         };
-        Server { required: self.mode == ServerMode::Required, ..Server::new(name, transport) }
+        ServerConfig { required: self.mode == ServerMode::Required, ..ServerConfig::new(name, transport) }
     }
 }
 
@@ -132,7 +132,7 @@ pub struct Decide {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum RpcError {
     #[error("{0}")]
     Parse(serde_json::Error),
     #[error("`initialize` must come first")]
@@ -155,7 +155,7 @@ pub enum Refusal {
     ApprovalNotFound,
 }
 
-impl Refusal {
+impl RpcError {
     pub fn to_error(&self) -> Value {
         let (code, kind) = match self {
             Self::Parse(_) => (-32700, "parseError"),

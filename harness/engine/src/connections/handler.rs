@@ -6,17 +6,17 @@ use rmcp::{RoleClient, Service};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::Json;
 use crate::failure::Failure;
+use crate::json::Json;
 use crate::spec::{Client, Elicitation};
 
 #[derive(Debug, Clone)]
-pub(super) struct Answers {
+pub(super) struct RequestHandler {
     client: Client,
     config: ClientConfig,
 }
 
-impl Answers {
+impl RequestHandler {
     pub(super) fn new(client: &Client) -> Result<Self, Failure> {
         let config = json!({
             "protocolVersion": client.protocol,
@@ -28,7 +28,7 @@ impl Answers {
     }
 
     /// The result for `request`, an object with `method` and `params`. Only declared capabilities are served.
-    pub(super) fn to(&self, request: &Value) -> Result<Value, ErrorData> {
+    pub(super) fn answer(&self, request: &Value) -> Result<Value, ErrorData> {
         let declared = &self.config.capabilities;
         let params = &request["params"];
         match (request["method"].as_str().unwrap_or_default(), &declared.elicitation) {
@@ -61,16 +61,16 @@ impl Answers {
     }
 }
 
-impl Service<RoleClient> for Answers {
+impl Service<RoleClient> for RequestHandler {
     async fn handle_request(
         &self,
         request: ServerRequest,
         _: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
-        Ok(ClientResult::CustomResult(CustomResult(self.to(&json!(request))?)))
+        Ok(ClientResult::CustomResult(CustomResult(self.answer(&json!(request))?)))
     }
 
-    /// The notifications that matter are picked up by [`super::wire::Wire`].
+    /// The notifications that matter are picked up by [`super::interceptor::Interceptor`].
     async fn handle_notification(
         &self,
         _: ServerNotification,

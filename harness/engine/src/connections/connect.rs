@@ -6,71 +6,70 @@ use std::time::Duration;
 use rmcp::RoleClient;
 use rmcp::model::{ErrorCode, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, RunningService, serve_client_with_lifecycle};
-use tokio::time::timeout;
 
-use super::answers::Answers;
-use super::link::Link;
-use super::wire::{Events, Wire};
+use super::client_session::ClientSession;
+use super::deadline::within;
+use super::handler::RequestHandler;
+use super::interceptor::{Events, Interceptor};
 use crate::failure::Failure;
 use crate::spec::{Framing, ServerSpec, Stdio, Transport};
+use crate::transport::channel::Channel;
 use crate::transport::child::Child;
 use crate::transport::endpoint::Endpoint;
-use crate::transport::{Channel, http, sse, websocket};
+use crate::transport::{http, sse, websocket};
 
 const MODERN: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 
 /// An open connection and what must be stopped with it.
 pub(super) struct Connection {
-    pub(super) link: Link,
-    service: RunningService<RoleClient, Answers>,
+    pub(super) session: ClientSession,
+    service: RunningService<RoleClient, RequestHandler>,
     child: Option<Child>,
 }
 
-/// A failed start, with what the child said about it.
-pub(super) struct Failed {
+/// A failed start, with the end of the child's stderr.
+pub(super) struct StartFailure {
     pub(super) failure: Failure,
     pub(super) stderr: String,
 }
 
 impl Connection {
-    pub(super) async fn open(spec: &ServerSpec) -> Result<Self, Failed> {
+    pub(super) async fn open(spec: &ServerSpec) -> Result<Self, StartFailure> {
         let budget = spec.budgets.startup;
         let remote = async {
             match &spec.transport {
                 Transport::Http(remote) => over_http(spec, Arc::new(Endpoint::new(remote).await?)).await,
                 Transport::Sse(remote) => {
-                    initialize(spec, sse::open(Arc::new(Endpoint::new(remote).await?)).await?).await
+                    let endpoint = Arc::new(Endpoint::new(remote).await?);
+                    initialize(spec, sse::open(endpoint).await?).await
                 }
                 Transport::WebSocket(remote) => {
-                    initialize(spec, websocket::open(&Endpoint::new(remote).await?).await?).await
+                    let endpoint = Endpoint::new(remote).await?;
+                    initialize(spec, websocket::open(&endpoint).await?).await
                 }
                 Transport::Stdio(_) => unreachable!("a child has a budget for each attempt"),
             }
         };
         match &spec.transport {
             Transport::Stdio(stdio) => over_stdio(spec, stdio).await,
-            _ => within(budget, remote).await.map_err(|failure| Failed { failure, stderr: String::new() }),
+            _ => within(budget, remote).await.map_err(|failure| StartFailure { failure, stderr: String::new() }),
         }
     }
 
-    pub(super) async fn last_words(&mut self, spec: &ServerSpec) -> String {
+    pub(super) async fn stderr_tail(&mut self, spec: &ServerSpec) -> String {
         match (&mut self.child, &spec.transport) {
-            (Some(child), Transport::Stdio(stdio)) => child.last_words(stdio).await,
+            (Some(child), Transport::Stdio(stdio)) => child.stderr_tail(stdio).await,
             _ => String::new(),
         }
     }
 
     pub(super) async fn close(mut self) {
-        self.link.end().await;
+        self.session.end().await;
         let _ = self.service.close().await;
         if let Some(child) = self.child {
             child.stop().await;
         }
     }
-}
-
-pub(super) async fn within<T>(budget: Duration, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    timeout(budget, work).await.unwrap_or(Err(Failure::TimedOut(budget)))
 }
 
 async fn handshake(
@@ -79,10 +78,10 @@ async fn handshake(
     mode: ClientLifecycleMode,
     probe_wait: Option<Duration>,
 ) -> Result<Connection, Failure> {
-    let (answers, events) = (Answers::new(&spec.client)?, Events::default());
-    let service =
-        serve_client_with_lifecycle(answers.clone(), Wire::new(channel, events.clone(), probe_wait), mode).await?;
-    Ok(Connection { link: Link::new(service.peer().clone(), answers, events), service, child: None })
+    let (handler, events) = (RequestHandler::new(&spec.client)?, Events::default());
+    let transport = Interceptor::new(channel, events.clone(), probe_wait);
+    let service = serve_client_with_lifecycle(handler.clone(), transport, mode).await?;
+    Ok(Connection { session: ClientSession::new(service.peer().clone(), handler, events), service, child: None })
 }
 
 async fn initialize(spec: &ServerSpec, channel: Box<dyn Channel>) -> Result<Connection, Failure> {
@@ -132,7 +131,7 @@ async fn over_http(spec: &ServerSpec, endpoint: Arc<Endpoint>) -> Result<Connect
     }
 }
 
-async fn over_stdio(spec: &ServerSpec, stdio: &Stdio) -> Result<Connection, Failed> {
+async fn over_stdio(spec: &ServerSpec, stdio: &Stdio) -> Result<Connection, StartFailure> {
     let mut failures = Vec::new();
     let mut spoke = false;
     let mut last_child: Option<Child> = None;
@@ -158,10 +157,10 @@ async fn over_stdio(spec: &ServerSpec, stdio: &Stdio) -> Result<Connection, Fail
         failures.push(failure);
     }
     let stderr = match &mut last_child {
-        Some(child) => child.last_words(stdio).await,
+        Some(child) => child.stderr_tail(stdio).await,
         None => String::new(),
     };
-    Err(Failed { failure: verdict(failures, spoke), stderr })
+    Err(StartFailure { failure: overall_failure(failures, spoke), stderr })
 }
 
 /// One attempt. The process is left in `child`, so that it can be asked about a failure or a timeout.
@@ -198,7 +197,7 @@ fn could_be_framing(failure: &Failure) -> bool {
 }
 
 /// A server that was silent and failed the same way every time has a fault that no framing explains.
-fn verdict(mut failures: Vec<Failure>, spoke: bool) -> Failure {
+fn overall_failure(mut failures: Vec<Failure>, spoke: bool) -> Failure {
     let Some(last) = failures.pop() else { return Failure::Framing };
     let alike = failures.iter().all(|earlier| std::mem::discriminant(earlier) == std::mem::discriminant(&last));
     if failures.is_empty() || (alike && !spoke) { last } else { Failure::Framing }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::session::NAMING;
+use super::names::NAMING;
 use crate::naming::Registered;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -34,7 +34,7 @@ impl Rules {
         &self.all
     }
 
-    pub fn name(&self, tool: &Registered) -> bool {
+    pub fn matches(&self, tool: &Registered) -> bool {
         self.all.contains(&tool.id)
             || self.all.contains(&format!("{}{}", NAMING.prefix, NAMING.clean(&tool.server)))
             || self.prefixes.iter().any(|prefix| tool.id.starts_with(prefix))

@@ -17,12 +17,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::answers::Answers;
-use super::connect::within;
-use super::wire::Events;
-use super::{List, Server, ServerInfo, Tool};
-use crate::Json;
-use crate::failure::{CallError, Failure};
+use super::deadline::within;
+use super::handler::RequestHandler;
+use super::interceptor::Events;
+use super::snapshot::{CallError, List, ServerInfo, ServerSnapshot, Tool};
+use crate::failure::Failure;
+use crate::json::Json;
 use crate::lifetime::Tasks;
 use crate::spec::{Budgets, Lists, ServerSpec};
 
@@ -33,21 +33,21 @@ const MAX_PAGES: usize = 10_000;
 const CANCELLATION_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone)]
-pub(super) struct Link {
+pub(super) struct ClientSession {
     peer: Peer<RoleClient>,
-    answers: Arc<Answers>,
+    handler: Arc<RequestHandler>,
     pub(super) events: Events,
     cancellations: Tasks,
 }
 
-impl Link {
-    pub(super) fn new(peer: Peer<RoleClient>, answers: Answers, events: Events) -> Self {
-        Self { peer, answers: Arc::new(answers), events, cancellations: Tasks::default() }
+impl ClientSession {
+    pub(super) fn new(peer: Peer<RoleClient>, handler: RequestHandler, events: Events) -> Self {
+        Self { peer, handler: Arc::new(handler), events, cancellations: Tasks::default() }
     }
 
     pub(super) fn info(&self) -> Option<ServerInfo> {
         let server = self.peer.peer_info()?.server_info.clone();
-        Some(server.map(|it| ServerInfo { name: it.name, version: it.version }).unwrap_or_default())
+        Some(server.map(|info| ServerInfo { name: info.name, version: info.version }).unwrap_or_default())
     }
 
     /// The lists that the dialect wants and the server declares.
@@ -71,12 +71,14 @@ impl Link {
         let mut filter = SubscriptionFilter::default();
         for list in self.lists(wanted) {
             let (asked, changes) = match list {
-                List::Tools => (&mut filter.tools_list_changed, declared.tools.as_ref().and_then(|it| it.list_changed)),
+                List::Tools => {
+                    (&mut filter.tools_list_changed, declared.tools.as_ref().and_then(|list| list.list_changed))
+                }
                 List::Resources => {
-                    (&mut filter.resources_list_changed, declared.resources.as_ref().and_then(|it| it.list_changed))
+                    (&mut filter.resources_list_changed, declared.resources.as_ref().and_then(|list| list.list_changed))
                 }
                 List::Prompts => {
-                    (&mut filter.prompts_list_changed, declared.prompts.as_ref().and_then(|it| it.list_changed))
+                    (&mut filter.prompts_list_changed, declared.prompts.as_ref().and_then(|list| list.list_changed))
                 }
             };
             *asked = changes.filter(|&changes| changes);
@@ -87,14 +89,14 @@ impl Link {
         let listen = SubscriptionsListenRequest::new(SubscriptionsListenRequestParams::new(filter));
         let listen = ClientRequest::SubscriptionsListenRequest(listen);
         let Ok(first) = self.peer.send_request_with_option(listen.clone(), Default::default()).await else { return };
-        let link = self.clone();
+        let session = self.clone();
         tokio::spawn(self.events.ended.clone().run_until_cancelled_owned(async move {
             let mut end = first.await_response().await;
-            while end.as_ref().is_err_and(|error| link.lost_stream(error)) {
+            while end.as_ref().is_err_and(|error| session.lost_stream(error)) {
                 sleep(RESUBSCRIBE_PAUSE).await;
                 // Changes went unreported meanwhile.
-                link.lists(wanted).into_iter().for_each(|list| link.events.outdate(list));
-                end = link.peer.send_request(listen.clone()).await;
+                session.lists(wanted).into_iter().for_each(|list| session.events.mark_stale(list));
+                end = session.peer.send_request(listen.clone()).await;
             }
         }));
     }
@@ -109,7 +111,12 @@ impl Link {
     }
 
     /// Replaces one of the server's lists, under the startup budget.
-    pub(super) async fn fetch(&self, list: List, spec: &ServerSpec, server: &mut Server) -> Result<(), Failure> {
+    pub(super) async fn fetch(
+        &self,
+        list: List,
+        spec: &ServerSpec,
+        server: &mut ServerSnapshot,
+    ) -> Result<(), Failure> {
         let (kind, key) = match list {
             List::Tools => ("tools", "name"),
             List::Resources => ("resources", "uri"),
@@ -193,7 +200,7 @@ impl Link {
             }
             next = params.clone();
             for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
-                next["inputResponses"][key] = self.answers.to(request)?;
+                next["inputResponses"][key] = self.handler.answer(request)?;
             }
             if let Some(state) = result.get("requestState") {
                 next["requestState"] = state.clone();
@@ -207,7 +214,7 @@ impl Link {
         let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
         let options = idle.map(|idle| PeerRequestOptions::with_timeout(idle).reset_timeout_on_progress());
         let handle = self.peer.send_request_with_option(request, options.unwrap_or_default()).await?;
-        let mut unanswered = CancelOnDrop { link: self, id: Some(handle.id.clone()) };
+        let mut unanswered = CancelOnDrop { session: self, id: Some(handle.id.clone()) };
         let result = handle.await_response().await;
         unanswered.id = None;
         Ok(json!(result?))
@@ -225,16 +232,16 @@ fn well_formed<T: DeserializeOwned>(items: IndexMap<String, Json>) -> Vec<T> {
 }
 
 struct CancelOnDrop<'a> {
-    link: &'a Link,
+    session: &'a ClientSession,
     id: Option<RequestId>,
 }
 
 impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         if let Some(id) = self.id.take() {
-            let peer = self.link.peer.clone();
+            let peer = self.session.peer.clone();
             let params = CancelledNotificationParam::new(Some(id), Some("the host stopped waiting".to_owned()));
-            self.link.cancellations.spawn(async move { peer.notify_cancelled(params).await.is_ok() });
+            self.session.cancellations.spawn(async move { peer.notify_cancelled(params).await.is_ok() });
         }
     }
 }

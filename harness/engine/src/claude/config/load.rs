@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-
-use super::diagnostic::{Diagnostic, Origin, Problem};
+use super::diagnostic::Origin;
 use super::expand::Env;
-use super::places::{MANAGED_DIR, PROJECT_FILE, Places, text};
-use super::precedence::{Config, Decisions, Layer, Source, resolve};
+use super::places::{MANAGED_DIR, PROJECT_FILE, Places};
+use super::precedence::{Config, Decisions, Layer, resolve};
+use super::reader::{Reader, origin, read_json};
 use super::settings::{Permissions, Settings, State};
-use crate::Json;
-use crate::files::{Cause, FileError, directory_chain, read_text};
+use super::source::Source;
+use crate::files::{FileError, directory_chain};
+use crate::json::Json;
 
 /// What the command line and the controlling program add to the files.
 #[derive(Clone, Debug, Default)]
@@ -24,20 +23,6 @@ pub struct Given {
     pub only_given: bool,
     pub plugin_dirs: Vec<PathBuf>,
     pub settings: Settings,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ServerFile {
-    pub mcp_servers: Option<Json>,
-    #[serde(flatten)]
-    other: Json,
-}
-
-pub(super) struct Reader<'a> {
-    pub places: &'a Places,
-    pub layers: Vec<Layer>,
-    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Fails only on the state file: going on without it would start servers that were switched off.
@@ -102,50 +87,8 @@ pub fn exclusive_file() -> Option<PathBuf> {
     Some(Path::new(MANAGED_DIR).join("managed-mcp.json")).filter(|path| path.exists())
 }
 
-/// A blank file counts as a missing one.
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, FileError> {
-    let parsed = read_text(path)?.filter(|text| !text.trim().is_empty()).map(|text| serde_json::from_str(&text));
-    parsed.transpose().map_err(|error| FileError { path: path.to_owned(), cause: Cause::Json(error) })
-}
-
-pub(super) fn origin(source: Source, path: &Path) -> Origin {
-    Origin { source, location: text(path) }
-}
-
 fn folders_in(dir: &Path) -> Vec<PathBuf> {
     let mut folders: Vec<_> = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     folders.sort();
     folders
-}
-
-impl Reader<'_> {
-    pub(super) fn read<T: DeserializeOwned>(&mut self, source: Source, path: &Path) -> Option<T> {
-        read_json(path).unwrap_or_else(|error| {
-            self.diagnostics.push(origin(source, path).report(None, Problem::Unreadable(error.cause.to_string())));
-            None
-        })
-    }
-
-    fn settings(&mut self, source: Source, path: &Path) -> Settings {
-        let settings: Settings = self.read(source, path).unwrap_or_default();
-        if !settings.mcp_servers.is_empty() {
-            self.diagnostics.push(origin(source, path).report(None, Problem::Misplaced));
-        }
-        settings
-    }
-
-    fn add_file(&mut self, source: Source, path: &Path) {
-        let layer = self.server_file(source, path);
-        self.layers.extend(layer);
-    }
-
-    pub(super) fn server_file(&mut self, source: Source, path: &Path) -> Option<Layer> {
-        let ServerFile { mcp_servers, other } = self.read(source, path)?;
-        let origin = origin(source, path);
-        if mcp_servers.is_none() && !other.is_empty() {
-            let keys = other.keys().map(|key| format!("{key:?}")).collect();
-            self.diagnostics.push(origin.report(None, Problem::WrongRootKey(keys)));
-        }
-        Some(Layer::new(origin, mcp_servers?))
-    }
 }

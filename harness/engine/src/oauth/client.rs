@@ -11,19 +11,19 @@ use url::{Host, Url};
 use crate::failure::Failure;
 use crate::net;
 
-pub(super) const MAX_BODY_BYTES: usize = 1 << 20;
-pub(super) const REQUEST_BUDGET: Duration = Duration::from_secs(30);
+pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
+pub(crate) const REQUEST_BUDGET: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone)]
-pub(super) struct Web {
+pub(crate) struct AuthClient {
     /// The MCP server on whose word these requests are made.
-    pub(super) server: Url,
-    pub(super) extra_roots: Option<PathBuf>,
+    pub(crate) server: Url,
+    pub(crate) extra_roots: Option<PathBuf>,
 }
 
-impl Web {
+impl AuthClient {
     /// A server chooses these URLs, so each must be https or loopback, and no address more private than the server's.
-    pub(super) fn admit(&self, url: &str) -> Result<Url, Failure> {
+    pub(crate) fn admit(&self, url: &str) -> Result<Url, Failure> {
         let url = Url::parse(url).map_err(|_| Failure::InvalidUrl)?;
         let loopback = match url.host() {
             Some(Host::Domain(name)) => name == "localhost",
@@ -41,13 +41,13 @@ impl Web {
         }
     }
 
-    pub(super) fn request(&self, method: Method, url: &str) -> Result<RequestBuilder, Failure> {
+    pub(crate) fn request(&self, method: Method, url: &str) -> Result<RequestBuilder, Failure> {
         let url = self.admit(url)?;
         Ok(net::client(&url, self.extra_roots.as_deref())?.request(method, url).timeout(REQUEST_BUDGET))
     }
 }
 
-impl OAuthHttpClient for Web {
+impl OAuthHttpClient for AuthClient {
     fn execute(&self, operation: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(async move {
             let (head, body) = operation.request.into_parts();

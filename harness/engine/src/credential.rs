@@ -1,4 +1,4 @@
-//! Grants on disk.
+//! OAuth grants on disk.
 
 use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -6,8 +6,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Json;
 use crate::files::{self, FileError};
+use crate::json::Json;
 use crate::sandbox::{Lock, NewFile, Sandbox};
 
 /// Where one server's grant is kept: at `[member][key]` in an owner-only JSON file, whose other content is left alone.
@@ -22,34 +22,34 @@ pub struct Credential {
 /// Tokens, with all that is needed to refresh or revoke them at the server that issued them and nowhere else.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Grant {
-    pub(super) server_url: String,
+pub(crate) struct Grant {
+    pub(crate) server_url: String,
     /// The `resource` parameter exactly as it was authorized.
-    pub(super) resource: String,
-    pub(super) token_endpoint: String,
-    pub(super) revocation_endpoint: Option<String>,
-    pub(super) client_id: String,
-    pub(super) client_secret: Option<Secret>,
-    pub(super) access_token: String,
-    pub(super) refresh_token: Option<String>,
+    pub(crate) resource: String,
+    pub(crate) token_endpoint: String,
+    pub(crate) revocation_endpoint: Option<String>,
+    pub(crate) client_id: String,
+    pub(crate) client_secret: Option<Secret>,
+    pub(crate) access_token: String,
+    pub(crate) refresh_token: Option<String>,
     /// In milliseconds since 1970.
-    pub(super) expires_at: Option<u64>,
-    pub(super) scopes: Vec<String>,
+    pub(crate) expires_at: Option<u64>,
+    pub(crate) scopes: Vec<String>,
     /// What the server has since asked for with a 403, for the next sign-in to request.
-    pub(super) missing_scopes: Vec<String>,
+    pub(crate) missing_scopes: Vec<String>,
 }
 
 /// A client secret, by the way in which the token endpoint takes it.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Secret {
+pub(crate) enum Secret {
     Basic(String),
     Post(String),
 }
 
 /// A token endpoint's answer.
 #[derive(Deserialize)]
-pub(super) struct Issued {
+pub(crate) struct Issued {
     access_token: String,
     refresh_token: Option<String>,
     expires_in: Option<u64>,
@@ -57,13 +57,13 @@ pub(super) struct Issued {
 
 impl Grant {
     /// A server that sends no new refresh token means the old one to stay in use.
-    pub(super) fn accept(&mut self, issued: Issued) {
+    pub(crate) fn accept(&mut self, issued: Issued) {
         self.access_token = issued.access_token;
         self.refresh_token = issued.refresh_token.or(self.refresh_token.take());
         self.expires_at = issued.expires_in.map(|seconds| now().saturating_add(seconds.saturating_mul(1000)));
     }
 
-    pub(super) fn is_expired(&self) -> bool {
+    pub(crate) fn is_expired(&self) -> bool {
         self.expires_at.is_some_and(|expiry| expiry <= now())
     }
 }
@@ -77,13 +77,13 @@ impl Credential {
         self.load().is_some()
     }
 
-    pub(super) fn load(&self) -> Option<Grant> {
+    pub(crate) fn load(&self) -> Option<Grant> {
         let file: Value = files::read_json(&self.file).ok()??;
         Grant::deserialize(&file[self.member][&self.key]).ok()
     }
 
     /// Lets `edit` change or remove the grant. A file that does not parse is left as it is.
-    pub(super) fn update(&self, edit: impl FnOnce(&mut Option<Grant>)) -> Result<(), FileError> {
+    pub(crate) fn update(&self, edit: impl FnOnce(&mut Option<Grant>)) -> Result<(), FileError> {
         self.sandbox.update(&self.file, NewFile::Private, |text| {
             let invalid = |error| FileError::new(&self.file, error);
             let text = text.filter(|text| !text.trim().is_empty()).unwrap_or("{}");
@@ -105,7 +105,7 @@ impl Credential {
     }
 
     /// Held while a refresh token is being spent or revoked, since many servers take each only once.
-    pub(super) async fn lock_refresh(&self) -> Option<Lock> {
+    pub(crate) async fn lock_refresh(&self) -> Option<Lock> {
         let credential = self.clone();
         tokio::task::spawn_blocking(move || credential.sandbox.lock(&credential.file, "refresh.lock")).await.ok()?.ok()
     }

@@ -1,15 +1,17 @@
 //! What is known about a server at one moment.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::failure::Failure;
-use crate::{Json, schema};
+use crate::json::Json;
+use crate::schema;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Server {
+pub struct ServerSnapshot {
     pub name: String,
     pub status: Status,
     pub info: Option<ServerInfo>,
@@ -25,7 +27,7 @@ pub struct Server {
     pub stderr: String,
 }
 
-impl Server {
+impl ServerSnapshot {
     /// A server of which only the status is known.
     pub fn new(name: impl Into<String>, status: Status) -> Self {
         Self {
@@ -69,6 +71,19 @@ impl Status {
     pub fn is_pending(&self) -> bool {
         matches!(self, Self::Starting | Self::Reconnecting)
     }
+}
+
+/// Why a tool call, resource read or prompt fetch gave no result.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum CallError {
+    #[error("no such server")]
+    UnknownServer,
+    #[error("the server is {0}")]
+    NotConnected(Status),
+    #[error("timed out after {0:?} without progress")]
+    Idle(Duration),
+    #[error(transparent)]
+    Failed(#[from] Failure),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

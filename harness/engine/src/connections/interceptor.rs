@@ -1,4 +1,4 @@
-//! The tap between a channel and rmcp's service loop, for what must be seen in the order of arrival.
+//! Sits between a channel and rmcp's service loop, to see messages in the order in which they arrive.
 
 use std::time::Duration;
 
@@ -10,14 +10,14 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::List;
+use super::snapshot::List;
 use crate::failure::Failure;
-use crate::transport::Channel;
+use crate::transport::channel::Channel;
 
-/// How long a goodbye may take, such as the DELETE of an HTTP session.
-const GOODBYE: Duration = Duration::from_secs(2);
+/// How long closing may take, as with the DELETE of an HTTP session.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// What a connection's owner learns from its wire.
+/// What the interceptor reports to the owner of its connection.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Events {
     /// The lists that the server has said are out of date.
@@ -27,7 +27,7 @@ pub(super) struct Events {
 }
 
 impl Events {
-    pub(super) fn outdate(&self, list: List) {
+    pub(super) fn mark_stale(&self, list: List) {
         // The first entry may be the one that is being fetched right now, too early to hold this change.
         self.stale.send_modify(|stale| {
             if !stale.iter().skip(1).any(|waiting| *waiting == list) {
@@ -37,13 +37,14 @@ impl Events {
     }
 }
 
-pub(super) struct Wire {
+pub(super) struct Interceptor {
     channel: Box<dyn Channel>,
     events: Events,
     probe: Probe,
 }
 
-/// rmcp waits a fixed 10 s for an answer to `server/discover`. The wire shortens that by answering in the server's place.
+/// rmcp waits a fixed 10 s for an answer to `server/discover`. The interceptor shortens that by answering in the
+/// server's place.
 enum Probe {
     Unwatched,
     Expected(Duration),
@@ -56,7 +57,7 @@ enum Probe {
     GivenUp(RequestId),
 }
 
-impl Wire {
+impl Interceptor {
     pub(super) fn new(channel: Box<dyn Channel>, events: Events, probe_wait: Option<Duration>) -> Self {
         Self { channel, events, probe: probe_wait.map_or(Probe::Unwatched, Probe::Expected) }
     }
@@ -89,7 +90,7 @@ impl Wire {
     }
 }
 
-impl rmcp::transport::Transport<RoleClient> for Wire {
+impl rmcp::transport::Transport<RoleClient> for Interceptor {
     type Error = Failure;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = Result<(), Failure>> + Send + 'static {
@@ -108,9 +109,9 @@ impl rmcp::transport::Transport<RoleClient> for Wire {
         match &message {
             None => self.events.ended.cancel(),
             Some(JsonRpcMessage::Notification(notification)) => match notification.notification {
-                ServerNotification::ToolListChangedNotification(_) => self.events.outdate(List::Tools),
-                ServerNotification::ResourceListChangedNotification(_) => self.events.outdate(List::Resources),
-                ServerNotification::PromptListChangedNotification(_) => self.events.outdate(List::Prompts),
+                ServerNotification::ToolListChangedNotification(_) => self.events.mark_stale(List::Tools),
+                ServerNotification::ResourceListChangedNotification(_) => self.events.mark_stale(List::Resources),
+                ServerNotification::PromptListChangedNotification(_) => self.events.mark_stale(List::Prompts),
                 _ => {}
             },
             Some(_) => {}
@@ -119,7 +120,7 @@ impl rmcp::transport::Transport<RoleClient> for Wire {
     }
 
     async fn close(&mut self) -> Result<(), Failure> {
-        let _ = timeout(GOODBYE, self.channel.close()).await;
+        let _ = timeout(CLOSE_TIMEOUT, self.channel.close()).await;
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! The authorization code flow, on rmcp's discovery, registration and code exchange.
 
+mod callback;
+
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,18 +16,18 @@ use rmcp::transport::auth::{
 use serde_json::{Value, json};
 use url::Url;
 
-use super::callback::Callback;
-use super::store::{Grant, Secret};
-use super::tokens::{Tokens, add_scopes};
-use super::web::{MAX_BODY_BYTES, REQUEST_BUDGET, Web};
+use self::callback::Callback;
+use crate::credential::{Grant, Secret};
 use crate::failure::{Failure, root_cause};
 use crate::files::FileError;
 use crate::net;
+use crate::oauth::client::{AuthClient, MAX_BODY_BYTES, REQUEST_BUDGET};
+use crate::oauth::tokens::{Tokens, add_scopes};
 use crate::spec::{Client, Remote};
 use crate::terminal::Input;
 use crate::transport::endpoint::{self, Endpoint};
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct LoginOptions {
@@ -52,7 +54,7 @@ pub enum LoginError {
     RegistrationForbidden,
     #[error("the authorization server refused: {0}")]
     Denied(String),
-    #[error("no authorization response came within {} minutes", PATIENCE.as_secs() / 60)]
+    #[error("no authorization response came within {} minutes", APPROVAL_TIMEOUT.as_secs() / 60)]
     TimedOut,
     #[error(transparent)]
     Store(#[from] FileError),
@@ -104,11 +106,12 @@ impl Login {
             None => provoke_challenge(remote, &options.client_name).await?,
         };
 
-        let server = &tokens.web.server;
+        let server = &tokens.auth_client.server;
         let mut manager =
-            AuthorizationManager::new_with_oauth_http_client(server.clone(), Arc::new(tokens.web.clone())).await?;
-        let metadata = find_metadata(&manager, &tokens.web, &options, &challenge).await?;
-        tokens.web.admit(&metadata.authorization_endpoint)?;
+            AuthorizationManager::new_with_oauth_http_client(server.clone(), Arc::new(tokens.auth_client.clone()))
+                .await?;
+        let metadata = find_metadata(&manager, &tokens.auth_client, &options, &challenge).await?;
+        tokens.auth_client.admit(&metadata.authorization_endpoint)?;
         manager.set_metadata(metadata.clone());
 
         let mut scopes = options.scopes.clone();
@@ -165,7 +168,7 @@ impl Login {
         let redirect = tokio::select! {
             visited = self.callback.redirect() => visited.map_err(|error| other("the callback failed", error))?,
             Some(typed) = pasted => typed.map_err(|error| other("that is not the redirect URL", error))?,
-            () = tokio::time::sleep(PATIENCE) => return Err(LoginError::TimedOut),
+            () = tokio::time::sleep(APPROVAL_TIMEOUT) => return Err(LoginError::TimedOut),
         };
         if parameter(&redirect, "state") != parameter(&self.url, "state") {
             return Err(LoginError::Other(
@@ -197,12 +200,14 @@ fn parameter(url: &Url, name: &str) -> Option<String> {
     url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
 }
 
-/// Knocks without a token. Discovery would use GET for that, which many servers answer with 405 and no challenge.
+/// Sends a request without a token, to get the server's challenge. Discovery would use GET for that, which many
+/// servers answer with 405 and no challenge.
 async fn provoke_challenge(remote: &Remote, client_name: &str) -> Result<String, Failure> {
     let mut endpoint = Endpoint::new(remote).await?;
     endpoint.headers.remove(AUTHORIZATION);
     let Client { name, version, protocol, capabilities, .. } = Client::new(client_name, env!("CARGO_PKG_VERSION"));
-    let params = json!({ "protocolVersion": protocol, "capabilities": capabilities, "clientInfo": { "name": name, "version": version } });
+    let client_info = json!({ "name": name, "version": version });
+    let params = json!({ "protocolVersion": protocol, "capabilities": capabilities, "clientInfo": client_info });
     let request = (endpoint.client.post(endpoint.url).headers(endpoint.headers))
         .header(ACCEPT, "application/json, text/event-stream")
         .json(&json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params }))
@@ -212,12 +217,13 @@ async fn provoke_challenge(remote: &Remote, client_name: &str) -> Result<String,
 
 async fn find_metadata(
     manager: &AuthorizationManager,
-    web: &Web,
+    auth_client: &AuthClient,
     options: &LoginOptions,
     challenge: &str,
 ) -> Result<AuthorizationMetadata, LoginError> {
     let metadata: AuthorizationMetadata = if let Some(url) = &options.metadata_url {
-        let response = net::successful(web.request(Method::GET, url)?.send().await.map_err(Failure::from)?).await?;
+        let response =
+            net::successful(auth_client.request(Method::GET, url)?.send().await.map_err(Failure::from)?).await?;
         serde_json::from_slice(&net::body(response, MAX_BODY_BYTES).await?)
             .map_err(|error| other("the authorization server's metadata is not valid", error))?
     } else {
