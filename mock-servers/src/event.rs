@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// HTTP headers by lower-case name. Repeated headers are joined with `, `.
@@ -13,7 +13,7 @@ pub type Headers = BTreeMap<String, String>;
 pub type Parameters = BTreeMap<String, String>;
 
 /// One thing that a mock, the model or the browser saw or did.
-#[derive(Clone, Debug, Serialize, JsonSchema, strum::IntoStaticStr)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Event {
@@ -102,7 +102,7 @@ pub enum Event {
 }
 
 /// A tool as the model was shown it.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OfferedTool {
     /// `<namespace>__<name>` for a tool in a namespace.
     pub name: String,
@@ -116,7 +116,7 @@ pub struct OfferedTool {
 }
 
 /// Why a stdio process ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StopCause {
     /// It finished by itself after its stdin was closed.
@@ -129,7 +129,7 @@ pub enum StopCause {
     Killed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Transport {
     Stdio,
@@ -139,7 +139,7 @@ pub enum Transport {
 }
 
 /// How one message was framed on stdio.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Frame {
     Line,
@@ -147,7 +147,7 @@ pub enum Frame {
 }
 
 /// A model provider's API.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Api {
     Anthropic,
@@ -157,7 +157,7 @@ pub enum Api {
 }
 
 /// An OAuth metadata document.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Document {
     Resource,
@@ -165,7 +165,7 @@ pub enum Document {
 }
 
 /// How a client proves itself to the token endpoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ClientAuth {
     None,
@@ -173,7 +173,7 @@ pub enum ClientAuth {
     ClientSecretPost,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TokenKind {
     Access,

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::oauth::Grants;
@@ -16,7 +16,7 @@ const MAX_ENTRIES: usize = 50_000;
 const MAX_BYTES: usize = 128 << 20;
 
 /// One event, with its time and origin.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     /// Milliseconds since the journal was made.
     pub at_ms: u64,

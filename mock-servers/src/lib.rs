@@ -65,6 +65,7 @@ pub use journal::{Entry, Journal};
 pub use mock::Mock;
 pub use model::{Call, FINAL_TEXT, Model};
 pub use script::Script;
+pub use script::rule::CLIENT_METHODS;
 pub use tls::{Authority, TlsError};
 pub use web::Listener;
 

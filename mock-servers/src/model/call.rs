@@ -15,6 +15,8 @@ pub struct Call {
     pub mock: Option<String>,
     /// The tool's name on the mock. It is found by its marker, whatever the host calls it.
     pub tool: Option<String>,
+    /// The tool is deliberately not one of the mock's.
+    pub absent: bool,
     /// A literal name, which is sent even if it was not offered. Beside `tool`, it is used if that is not found.
     pub name: Option<String>,
     /// `{}` by default.
@@ -46,6 +48,7 @@ impl Call {
 struct Keys {
     mock: Option<String>,
     tool: Option<String>,
+    absent: bool,
     name: Option<String>,
     arguments: Option<Value>,
     parallel: bool,
@@ -63,6 +66,7 @@ impl Check for Unchecked {
     fn check(&self) -> Result<(), String> {
         let Self(call) = self;
         ensure(call.tool.is_some() || call.name.is_some(), "a call needs `tool` or `name`")?;
+        ensure(call.tool.is_some() || !call.absent, "`absent` needs `tool`")?;
         ensure(call.tool.is_some() || call.mock.is_none(), "`mock` needs `tool`")
     }
 }

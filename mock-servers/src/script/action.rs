@@ -106,6 +106,20 @@ impl Action {
         writes || matches!(self, Notify(_) | Request(_) | CloseStream)
     }
 
+    /// The names in the `tools/list` result that it spells out, if any.
+    pub fn listed_tools(&self) -> Vec<String> {
+        let result = match self {
+            Self::Result(result) => result.clone(),
+            Self::Send(message) | Self::Http(Table(HttpReply { json: Some(message), .. })) => message["result"].clone(),
+            Self::Raw(text) | Self::Http(Table(HttpReply { body: Some(text), .. })) => {
+                first_json(text)["result"].clone()
+            }
+            _ => return Vec::new(),
+        };
+        let tools = result["tools"].as_array().into_iter().flatten();
+        tools.filter_map(|tool| tool["name"].as_str()).map(str::to_owned).collect()
+    }
+
     /// Whether a POST's answer has to be an event stream to carry it.
     pub fn needs_stream(&self) -> bool {
         match self {
@@ -114,6 +128,12 @@ impl Action {
             _ => matches!(self, Self::Progress { .. } | Self::Send(_) | Self::Cut { .. }),
         }
     }
+}
+
+/// The first JSON object in scripted text, whatever framing surrounds it; `null` if there is none.
+fn first_json(text: &str) -> Value {
+    let json = text[text.find('{').unwrap_or(0)..].replace("%id%", "0");
+    serde_json::Deserializer::from_str(&json).into_iter().next().and_then(Result::ok).unwrap_or_default()
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

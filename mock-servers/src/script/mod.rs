@@ -34,15 +34,42 @@ pub fn is_modern(version: &str) -> bool {
 pub struct Script(pub(crate) Arc<Table<Keys>>);
 
 impl Script {
-    /// The name of every tool that the mock may come to list.
+    /// The name of every tool that the mock may come to list: at first, through `add_tools`, or in a scripted result.
     pub fn tool_names(&self) -> Vec<String> {
-        self.0.every_tool().map(|tool| tool.name).collect()
+        distinct(self.0.tool_names())
+    }
+
+    /// The barriers that the script's triggers and `hold` actions wait for.
+    pub fn barriers_awaited(&self) -> Vec<String> {
+        let triggers = self.0.rules().into_iter().filter_map(|rule| match rule.on {
+            Trigger::Barrier(name) => Some(name),
+            _ => None,
+        });
+        let holds = self.0.actions().filter_map(|action| match action {
+            Action::Hold(name) => Some(name.clone()),
+            _ => None,
+        });
+        distinct(triggers.chain(holds))
+    }
+
+    /// The barriers that the script's `release` actions open.
+    pub fn barriers_released(&self) -> Vec<String> {
+        distinct(self.0.actions().filter_map(|action| match action {
+            Action::Release(name) => Some(name.clone()),
+            _ => None,
+        }))
     }
 
     /// The sum of the sizes in its `%fill:N%` and `%lines:N%` tokens.
     pub fn generated_bytes(&self) -> usize {
         text::generated_bytes(&format!("{self:?}"))
     }
+}
+
+/// The names in their order, without repeats.
+fn distinct(names: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    names.filter(|name| seen.insert(name.clone())).collect()
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -132,6 +159,14 @@ impl Keys {
             _ => &[],
         });
         self.tools.iter().chain(added).flat_map(|tool| tool.expand())
+    }
+
+    fn tool_names(&self) -> impl Iterator<Item = String> {
+        let catalogue = self.every_tool().flat_map(|tool| {
+            let renamed = tool.extra.get("name").and_then(Value::as_str).map(str::to_owned);
+            [tool.name].into_iter().chain(renamed)
+        });
+        catalogue.chain(self.actions().flat_map(Action::listed_tools))
     }
 
     fn check_names(&self) -> Result<(), String> {

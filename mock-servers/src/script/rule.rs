@@ -12,7 +12,7 @@ use super::table::{Check, ensure};
 use super::text;
 
 /// Every method that a client may send in some revision.
-const METHODS: &[&str] = &[
+pub const CLIENT_METHODS: &[&str] = &[
     "initialize",
     "server/discover",
     "ping",
@@ -61,12 +61,12 @@ impl TryFrom<String> for Trigger {
             ("GET" | "POST" | "DELETE", _) => Self::Http(Some(text)),
             (_, Some(("barrier", name))) => Self::Barrier(name.to_owned()),
             (_, Some(("method", name))) => Self::Method(name.to_owned()),
-            (method, _) if METHODS.contains(&method) => Self::Method(text),
+            (method, _) if CLIENT_METHODS.contains(&method) => Self::Method(text),
             _ => {
                 return Err(format!(
                     "unknown trigger `{text}`, expected start, eof, *, GET, POST, DELETE, HTTP, barrier:NAME, \
                      method:NAME or one of {}",
-                    METHODS.join(", ")
+                    CLIENT_METHODS.join(", ")
                 ));
             }
         })

@@ -7,7 +7,7 @@ mod script;
 mod streamable;
 mod streams;
 
-use hostcheck_mocks::{Journal, Listener, Mock};
+use hostcheck_mocks::{Entry, Journal, Listener, Mock};
 use reqwest::{Client, RequestBuilder, Response};
 use serde_json::{Value, json};
 
@@ -35,8 +35,11 @@ fn client() -> Client {
     Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none()).build().unwrap()
 }
 
-/// The fields of each event of one kind.
+/// The fields of each event of one kind. Every journal that a test reads must also survive a trip through JSON.
 fn events(journal: &Journal, kind: &str) -> Vec<Value> {
+    let stored = serde_json::to_string(&journal.entries()).unwrap();
+    let restored: Vec<Entry> = serde_json::from_str(&stored).unwrap();
+    assert_eq!(serde_json::to_string(&restored).unwrap(), stored);
     journal.entries().iter().filter_map(|entry| json!(entry.event).get(kind).cloned()).collect()
 }
 

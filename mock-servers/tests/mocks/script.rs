@@ -30,9 +30,34 @@ fn mistakes_are_errors_at_their_line() {
 #[test]
 fn a_call_must_name_a_tool() {
     assert!(toml::from_str::<Call>("mock = 'docs'\ntool = 'echo'").is_ok());
-    for bad in ["", "mock = 'docs'\nname = 'echo'", "tool = 'echo'\nargs = {}"] {
+    assert!(toml::from_str::<Call>("tool = 'gone'\nabsent = true").unwrap().absent);
+    for bad in ["", "mock = 'docs'\nname = 'echo'", "tool = 'echo'\nargs = {}", "name = 'echo'\nabsent = true"] {
         assert!(toml::from_str::<Call>(bad).is_err(), "{bad}");
     }
+}
+
+#[test]
+fn a_script_names_its_tools_and_barriers() {
+    let script: Script = toml::from_str(
+        r#"
+        tools = ["echo", { name = "page", copies = 2 }]
+        hang = "barrier:stuck"
+        [[rule]]
+        on = "barrier:go"
+        do = [{ hold = "later" }, { add_tools = ["echo", "added"] }, { release = "done" }, { hold = "go" }]
+        [[rule]]
+        on = "tools/list"
+        do = [
+            { send = { id = "%id%", result.tools = [{ name = "sent" }] } },
+            { raw = 'data: {"id":%id%,"result":{"tools":[{"name":"raw"}]}} and noise' },
+            { result.tools = [{ name = "scripted" }] },
+        ]
+        "#,
+    )
+    .unwrap();
+    assert_eq!(script.tool_names(), ["echo", "page_1", "page_2", "added", "sent", "raw", "scripted"]);
+    assert_eq!(script.barriers_awaited(), ["stuck", "go", "later"]);
+    assert_eq!(script.barriers_released(), ["done"]);
 }
 
 #[test]
