@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod hosts;
+mod macos;
 mod mutants;
 mod npm;
 mod official;
@@ -22,6 +23,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
   bench                measure the speed targets against those two (needs Node 22)
   mutants [--seed N] [--viable N]
                        plant bugs in the engine and count those that the scenarios catch (needs cargo-mutants)
+  macos                type-check the workspace for macOS (needs Python 3, and rustup or micromamba)
   dist                 build the release archive in target/dist";
 
 fn main() -> ExitCode {
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         Some(("bench", [])) => bench::run(),
         Some((bench::ISOLATED, [installed, hostcheck, client])) => bench::run_isolated(installed, hostcheck, client),
         Some(("mutants", rest)) => mutants::run(rest),
+        Some(("macos", [])) => macos::run(),
         Some(("dist", [])) => dist::run(),
         Some(("--help" | "-h" | "help", _)) => {
             println!("{USAGE}");

@@ -1,5 +1,6 @@
 //! This checkout, and building in it.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -13,9 +14,13 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
 }
 
-/// Cargo, without the variables that `cargo run` sets: build scripts that watch them would run again each time.
 pub fn cargo() -> Command {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    without_package_variables(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// Cargo or its like, without the variables that `cargo run` sets: build scripts that watch them would run each time.
+pub fn without_package_variables(cargo: impl AsRef<OsStr>) -> Command {
+    let mut cargo = Command::new(cargo);
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             cargo.env_remove(name);
@@ -66,6 +71,17 @@ pub fn output(command: &mut Command) -> Result<String> {
         return Err(format!("{program} failed: {}", output.status).into());
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Runs `install`, unless an earlier call has put the same packages in `prefix`.
+pub fn install_once(prefix: &Path, packages: &[&str], install: impl FnOnce() -> Result<()>) -> Result<()> {
+    let (stamp, wanted) = (prefix.join("installed"), packages.join("\n"));
+    if std::fs::read_to_string(&stamp).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    eprintln!("installing {}", packages.join(" "));
+    install()?;
+    Ok(std::fs::write(stamp, wanted)?)
 }
 
 /// An empty `target/<name>`.
