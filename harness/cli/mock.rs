@@ -1,12 +1,13 @@
 //! `hostcheck mock`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Args;
-use hostcheck_mocks::{Authority, Journal, Listener, Mock};
+use hostcheck_mocks::{Authority, Entry, Event, Journal, Listener, Mock, Script, StdioExit};
 use hostcheck_runner::disk::write_atomically;
-use hostcheck_runner::error::{Doing, Result};
+use hostcheck_runner::error::{Doing, Error, Result};
 use hostcheck_runner::interrupt;
 use hostcheck_runner::source::Source;
 
@@ -29,15 +30,21 @@ pub struct MockArgs {
     /// On exit, write all that the mock saw to this file, an event a line
     #[arg(long, value_name = "FILE")]
     journal: Option<PathBuf>,
+    /// Write this environment variable's value to the journal, which otherwise holds only names (repeatable)
+    #[arg(long, value_name = "NAME", requires = "journal")]
+    journal_env: Vec<String>,
 }
 
+/// Stands in the journal for the value of an environment variable.
+const WITHHELD: &str = "<withheld>";
+
 pub fn run(args: &MockArgs) -> Result<ExitCode> {
-    let script = Source::read(&args.script)?.parse()?;
+    let script = read_script(&args.script)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start a runtime")?;
     let journal = Journal::new();
-    let code = runtime.block_on(async {
+    let stdio_exit = runtime.block_on(async {
         let mock = Mock::new(&args.script.file_stem().unwrap_or_default().to_string_lossy(), script, journal.clone());
-        let Some(port) = args.listen else { return Ok(mock.serve_stdio().await as u8) };
+        let Some(port) = args.listen else { return mock.serve_stdio().await.map(Some).doing("watch for signals") };
         let listener = Listener::bind_port(port).doing(format_args!("listen on port {port}"))?;
         let authority = args.tls.as_ref().map(|_| Authority::new()).transpose().doing("make a certificate")?;
         if let Some((file, authority)) = args.tls.as_ref().zip(authority.as_ref()) {
@@ -48,18 +55,40 @@ pub fn run(args: &MockArgs) -> Result<ExitCode> {
         say(format_args!("{origin}:{}/mcp", listener.port()));
         mock.serve_http(listener, authority.as_ref());
         interrupted.cancelled().await;
-        Result::Ok(0)
+        mock.settle().await;
+        Result::Ok(None)
     })?;
     // A read of standard input may still be waiting.
     runtime.shutdown_background();
     if let Some(file) = &args.journal {
+        let entries: Vec<_> = journal.entries().into_iter().map(|it| withhold_values(it, &args.journal_env)).collect();
         if journal.overflowed() {
             note("the journal was full, so its last events are missing");
         }
-        let entries = journal.entries();
         write_atomically(file, |out| {
             entries.iter().try_for_each(|it| writeln!(out, "{}", serde_json::to_string(&it.event)?))
         })?;
     }
-    Ok(ExitCode::from(code))
+    Ok(stdio_exit.map_or(ExitCode::SUCCESS, StdioExit::finish))
+}
+
+fn read_script(file: &Path) -> Result<Script> {
+    let script: Script = Source::read(file)?.parse()?;
+    // Outside a scenario, there is no other mock or model that could release a barrier.
+    let released = script.barriers_released();
+    match script.barriers_awaited().iter().find(|name| !released.contains(name)) {
+        Some(name) => Err(Error::input_at(file, format_args!("no rule releases the barrier `{name}`"))),
+        None => Ok(script),
+    }
+}
+
+/// The entry without the values of the caller's environment variables, apart from those named in `kept`.
+fn withhold_values(mut entry: Arc<Entry>, kept: &[String]) -> Arc<Entry> {
+    // Only this event is copied, as the others may be large.
+    if matches!(entry.event, Event::Start { .. })
+        && let Event::Start { env, .. } = &mut Arc::make_mut(&mut entry).event
+    {
+        env.iter_mut().filter(|(name, _)| !kept.contains(name)).for_each(|(_, value)| *value = WITHHELD.to_owned());
+    }
+    entry
 }

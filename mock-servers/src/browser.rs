@@ -9,19 +9,23 @@ use std::time::Duration;
 use tokio_util::sync::DropGuard;
 use url::Url;
 
-use crate::relay::wire::Order;
-use crate::scope::Scope;
-use crate::{Authority, Event, Journal, excerpt, relay, tls, web};
+use crate::event::Event;
+use crate::journal::Journal;
+use crate::relay::protocol::Instruction;
+use crate::tasks::TaskGroup;
+use crate::tls::{self, Authority};
+use crate::util::excerpt;
+use crate::{relay, web};
 
 const SOURCE: &str = "browser";
 const MAX_REDIRECTS: usize = 10;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Visits authorization URLs. Dropping it ends the visits that its links began.
 pub struct Browser {
     visitor: Arc<Visitor>,
-    scope: Scope,
-    _tasks: DropGuard,
+    tasks: TaskGroup,
+    _cancel_on_drop: DropGuard,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,8 +47,12 @@ pub enum VisitError {
 impl Browser {
     /// A browser that trusts this authority and no other.
     pub fn new(journal: Journal, authority: Option<&Authority>) -> Self {
-        let scope = Scope::default();
-        Self { visitor: Arc::new(Visitor { journal, authority: authority.cloned() }), _tasks: scope.guard(), scope }
+        let tasks = TaskGroup::default();
+        Self {
+            visitor: Arc::new(Visitor { journal, authority: authority.cloned() }),
+            _cancel_on_drop: tasks.guard(),
+            tasks,
+        }
     }
 
     /// Follows redirects up to the one that carries `code` or `error`, and returns that URL.
@@ -56,12 +64,12 @@ impl Browser {
     /// Makes `link` a command such as `xdg-open`, which exits at once while its argument is visited.
     pub fn serve_relay(&self, link: &Path) -> io::Result<()> {
         let visitor = self.visitor.clone();
-        relay::listen(&self.scope, link, move |process| {
+        relay::listen(&self.tasks, link, move |process| {
             let visitor = visitor.clone();
             async move {
-                let url = process.hello.args.iter().rfind(|arg| !arg.starts_with('-')).cloned().unwrap_or_default();
+                let url = process.info.args.iter().rfind(|arg| !arg.starts_with('-')).cloned().unwrap_or_default();
                 visitor.journal.record(SOURCE, Event::BrowserOpened { url: url.clone() });
-                process.control.order(Order::Exit(0), &[]).await;
+                process.control.instruct(Instruction::Exit(0), &[]).await;
                 drop(process);
                 // The journal has the outcome.
                 let _ = visitor.visit(&url, false).await;
@@ -71,7 +79,7 @@ impl Browser {
 
     /// Returns once every start of a link that has reached the browser is in the journal.
     pub async fn settle(&self) {
-        self.scope.settle().await;
+        self.tasks.settle().await;
     }
 }
 
@@ -105,7 +113,7 @@ impl Visitor {
             .no_proxy()
             .resolve_to_addrs("localhost", &loopback)
             .redirect(reqwest::redirect::Policy::none())
-            .timeout(PATIENCE)
+            .timeout(TIMEOUT)
             .build()?)
     }
 }

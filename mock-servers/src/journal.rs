@@ -1,7 +1,6 @@
 //! The record of one scenario, and the barriers that its mocks share.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
@@ -9,8 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-use crate::oauth::Grants;
-use crate::{Event, lock};
+use crate::event::Event;
+use crate::grants::Grants;
+use crate::util::{excerpt, json_length, lock};
 
 const MAX_ENTRIES: usize = 50_000;
 const MAX_BYTES: usize = 128 << 20;
@@ -68,10 +68,9 @@ impl Journal {
 
     /// Appends an event, unless the journal is full.
     pub fn record(&self, source: &str, event: Event) {
-        let mut size = ByteCount(0);
-        serde_json::to_writer(&mut size, &event).expect("events serialize");
+        let size = json_length(&event);
         let mut log = lock(&self.0.log);
-        log.bytes = log.bytes.saturating_add(size.0);
+        log.bytes = log.bytes.saturating_add(size);
         log.overflowed |= log.bytes > MAX_BYTES || log.entries.len() >= MAX_ENTRIES;
         if !log.overflowed {
             log.entries.push(Arc::new(Entry { at_ms: self.elapsed_ms(), source: source.to_owned(), event }));
@@ -134,15 +133,23 @@ impl Journal {
     }
 }
 
-struct ByteCount(usize);
+/// Writes to a journal under the name of one source.
+#[derive(Clone)]
+pub struct Recorder {
+    journal: Journal,
+    source: Arc<str>,
+}
 
-impl io::Write for ByteCount {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.len();
-        Ok(bytes.len())
+impl Recorder {
+    pub fn new(journal: &Journal, source: &str) -> Self {
+        Self { journal: journal.clone(), source: source.into() }
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    pub fn record(&self, event: Event) {
+        self.journal.record(&self.source, event);
+    }
+
+    pub fn malformed(&self, problem: String, text: &[u8]) {
+        self.record(Event::Malformed { problem, text: excerpt(text) });
     }
 }

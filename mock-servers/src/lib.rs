@@ -41,6 +41,7 @@
 
 mod browser;
 mod event;
+mod grants;
 mod http;
 mod journal;
 mod marker;
@@ -49,13 +50,14 @@ mod mock;
 mod model;
 mod oauth;
 pub mod relay;
-mod scope;
+mod request;
 mod script;
+mod signal;
 mod stdio;
+mod tasks;
 mod tls;
+mod util;
 mod web;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use browser::{Browser, VisitError};
 pub use event::{
@@ -65,28 +67,7 @@ pub use journal::{Entry, Journal};
 pub use mock::Mock;
 pub use model::{Call, FINAL_TEXT, Model};
 pub use script::Script;
-pub use script::rule::CLIENT_METHODS;
+pub use script::methods::CLIENT_METHODS;
+pub use stdio::own::StdioExit;
 pub use tls::{Authority, TlsError};
 pub use web::Listener;
-
-/// The largest message that a mock reads or generates, in bytes.
-const MAX_MESSAGE: usize = 64 << 20;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn random_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
-}
-
-/// Enough of some bytes to recognise them by.
-fn excerpt(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]).into_owned()
-}
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}

@@ -19,7 +19,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::util::seeded())]
 
         #[test]
         fn any_names_survive(mock in ".+", tool in ".*") {

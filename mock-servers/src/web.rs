@@ -3,20 +3,24 @@
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 
+use axum::Router;
 use axum::body::Body;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, Request, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use hyper::server::conn::http1;
+use hyper::service::Service;
 use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use url::{Host, Url, form_urlencoded};
 
 use crate::event::{Headers, Parameters};
-use crate::scope::Scope;
-use crate::{Authority, MAX_MESSAGE};
+use crate::tasks::TaskGroup;
+use crate::tls::Authority;
+use crate::util::MAX_MESSAGE;
 
 /// A loopback port, bound before anything serves it so that its URL can be written into scripts.
 #[derive(Debug)]
@@ -45,18 +49,18 @@ impl Listener {
 /// Closes the connection in place of an answer.
 #[derive(Debug, thiserror::Error)]
 #[error("the script dropped the connection")]
-pub struct Dropped;
+pub struct ConnectionDropped;
 
-pub type Answer = Result<Response, Dropped>;
+pub type HttpResult = Result<Response, ConnectionDropped>;
 
 /// Answers each request, with its body read, through `handle`.
-pub fn serve<H, F>(scope: &Scope, listener: Listener, tls: Option<&Authority>, handle: H)
+pub fn serve<H, F>(tasks: &TaskGroup, listener: Listener, tls: Option<&Authority>, handle: H)
 where
     H: Fn(Parts, Bytes) -> F + Clone + Send + Sync + 'static,
-    F: Future<Output = Answer> + Send + 'static,
+    F: Future<Output = HttpResult> + Send + 'static,
 {
     let tls = tls.map(Authority::acceptor);
-    let accepting = scope.accept(listener.socket.into(), move |stream| {
+    let accepting = tasks.accept(listener.socket.into(), move |stream| {
         let (tls, handle) = (tls.clone(), handle.clone());
         async move {
             let _ = rustix::net::sockopt::set_tcp_nodelay(&stream, true);
@@ -73,13 +77,13 @@ where
     accepting.expect("the runtime takes a listening socket");
 }
 
-/// Stands on hyper because `axum::serve` can neither drop a connection nor end one from outside.
+/// Uses hyper directly, because `axum::serve` can neither drop a connection on request nor close those that are open.
 async fn connection<H, F>(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, handle: H)
 where
     H: Fn(Parts, Bytes) -> F + Clone + Send + Sync + 'static,
-    F: Future<Output = Answer> + Send + 'static,
+    F: Future<Output = HttpResult> + Send + 'static,
 {
-    let service = hyper::service::service_fn(move |request: hyper::Request<hyper::body::Incoming>| {
+    let service = hyper::service::service_fn(move |request: Request<hyper::body::Incoming>| {
         let handle = handle.clone();
         async move {
             let (parts, body) = request.into_parts();
@@ -91,6 +95,21 @@ where
     });
     // A peer that hangs up is no fault of the server's.
     let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+}
+
+/// Lets a router answer a request whose body has been read.
+pub async fn route(router: &Router, parts: Parts, body: Bytes) -> Response {
+    let request = Request::from_parts(parts, Body::from(body));
+    let Ok(mut response) = TowerToHyperService::new(router.clone()).call(request).await;
+    // Hyper states the length of an empty body where HTTP calls for it, as on the endpoints that have no router.
+    if response.headers().get(header::CONTENT_LENGTH).is_some_and(|length| length == "0") {
+        response.headers_mut().remove(header::CONTENT_LENGTH);
+    }
+    response
+}
+
+pub fn not_allowed(allowed: &'static str) -> Response {
+    (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, allowed)]).into_response()
 }
 
 pub fn headers(map: &HeaderMap) -> Headers {

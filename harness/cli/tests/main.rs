@@ -6,6 +6,7 @@ mod baselines;
 mod corpus;
 mod docs;
 mod goldens;
+mod mock;
 mod repeatability;
 mod reports;
 mod running;

@@ -1,72 +1,71 @@
 //! Turns a script's output into an HTTP response.
 
 use std::ops::DerefMut;
-use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 
-use super::Request;
-use crate::Event;
+use crate::event::Event;
+use crate::journal::Recorder;
+use crate::mcp::connection::Connection;
 use crate::mcp::exchange::Exchange;
-use crate::mcp::outlet::{self, Out, Outlet};
-use crate::mcp::server::Server;
-use crate::mcp::session::Session;
+use crate::mcp::output::{self, Output, OutputReceiver};
+use crate::request::Request;
 use crate::script::action::Action;
-use crate::web::{Answer, Dropped};
+use crate::web::{ConnectionDropped, HttpResult};
 
-/// Records that the host hung up, if it is dropped before it is forgotten.
-pub struct HangUp {
-    server: Arc<Server>,
+/// Records `stream_closed` when dropped, unless it was disarmed. Hyper drops a handler or body when the host hangs up.
+pub struct DisconnectGuard {
+    recorder: Recorder,
     event: Option<Event>,
 }
 
-impl HangUp {
+impl DisconnectGuard {
     pub fn watch(request: &Request) -> Self {
         let (method, path) = (request.parts.method.to_string(), request.path().to_owned());
         let event = Event::StreamClosed { request: request.number, method, path, rpc: request.rpc() };
-        Self { server: request.server.clone(), event: Some(event) }
+        Self { recorder: request.server.recorder.clone(), event: Some(event) }
     }
 
-    pub fn forget(mut self) {
+    pub fn disarm(mut self) {
         self.event = None;
     }
 }
 
-impl Drop for HangUp {
+impl Drop for DisconnectGuard {
     fn drop(&mut self) {
         if let Some(event) = self.event.take() {
-            self.server.record(event);
+            self.recorder.record(event);
         }
     }
 }
 
-/// A body that carries `first` and then the rest of an outlet.
-pub fn stream<O>(request: &Request, first: Option<Out>, outlet: impl Future<Output = O> + Send + 'static) -> Body
+/// A body that carries `first` and then the rest of the queued output.
+pub fn stream<O>(request: &Request, first: Option<Output>, receiver: impl Future<Output = O> + Send + 'static) -> Body
 where
-    O: DerefMut<Target = Outlet> + Send + 'static,
+    O: DerefMut<Target = OutputReceiver> + Send + 'static,
 {
-    let hang_up = HangUp::watch(request);
-    let chunks = futures::stream::once(outlet);
-    let mut start = Some((first, hang_up));
-    Body::from_stream(futures::StreamExt::flat_map(chunks, move |outlet| {
-        futures::stream::unfold(start.take().map(|(first, hang_up)| (first, outlet, hang_up)), |state| async {
-            let (mut first, mut outlet, hang_up) = state?;
+    let disconnect = DisconnectGuard::watch(request);
+    let chunks = futures::stream::once(receiver);
+    let mut start = Some((first, disconnect));
+    Body::from_stream(futures::StreamExt::flat_map(chunks, move |receiver| {
+        futures::stream::unfold(start.take().map(|(first, disconnect)| (first, receiver, disconnect)), |state| async {
+            let (mut first, mut receiver, disconnect) = state?;
             loop {
-                let out = if first.is_some() { first.take() } else { outlet.next().await };
+                let out = if first.is_some() { first.take() } else { receiver.next().await };
                 match out {
-                    Some(Out::Bytes(bytes)) => return Some((Ok(bytes), Some((None, outlet, hang_up)))),
-                    Some(Out::Hang) => std::future::pending().await,
-                    Some(Out::Stderr(..) | Out::Http(_)) => {}
-                    Some(Out::Drop | Out::Exit(_)) => {
-                        hang_up.forget();
+                    Some(Output::Bytes(bytes)) => return Some((Ok(bytes), Some((None, receiver, disconnect)))),
+                    Some(Output::Hang) => std::future::pending().await,
+                    Some(Output::Stderr(..) | Output::Http(_)) => {}
+                    Some(Output::Drop | Output::Exit(_)) => {
+                        disconnect.disarm();
                         // Lets hyper flush what came before the break.
                         tokio::task::yield_now().await;
-                        return Some((Err(Dropped), None));
+                        return Some((Err(ConnectionDropped), None));
                     }
-                    Some(Out::Close) | None => {
-                        hang_up.forget();
+                    Some(Output::Close) | None => {
+                        disconnect.disarm();
                         return None;
                     }
                 }
@@ -75,24 +74,29 @@ where
     }))
 }
 
-/// The answer that an output settles by itself, or the output back if a body follows.
-pub async fn settle(out: Option<Out>) -> Result<Answer, Option<Out>> {
+/// The response, if this first output decides all of it. Otherwise `Err` returns the output, to begin a body with.
+pub async fn whole_response(out: Option<Output>) -> Result<HttpResult, Option<Output>> {
     match out {
-        Some(Out::Http(response)) => Ok(Ok(*response)),
-        Some(Out::Drop | Out::Exit(_)) => Ok(Err(Dropped)),
-        Some(Out::Hang) => std::future::pending().await,
+        Some(Output::Http(response)) => Ok(Ok(*response)),
+        Some(Output::Drop | Output::Exit(_)) => Ok(Err(ConnectionDropped)),
+        Some(Output::Hang) => std::future::pending().await,
         other => Err(other),
     }
 }
 
 /// Runs an exchange whose messages do not go into this response, which is 202 unless the script says otherwise.
-pub async fn acknowledge(request: &Request, session: &Session, mut exchange: Exchange, overrides: bool) -> Answer {
-    let (sink, mut outlet) = outlet::channel(&request.server);
+pub async fn acknowledge(
+    request: &Request,
+    connection: &Connection,
+    mut exchange: Exchange,
+    overrides: bool,
+) -> HttpResult {
+    let (sender, mut receiver) = output::channel(&request.server.recorder);
     let plan = header_actions(&exchange);
-    exchange.http = Some(sink);
-    session.answer(exchange, ());
-    let out = if overrides { outlet.next().await } else { None };
-    let response = settle(out).await.unwrap_or_else(|_| Ok(StatusCode::ACCEPTED.into_response()))?;
+    exchange.http = Some(sender);
+    connection.answer(exchange, ());
+    let out = if overrides { receiver.next().await } else { None };
+    let response = whole_response(out).await.unwrap_or_else(|_| Ok(StatusCode::ACCEPTED.into_response()))?;
     Ok(request.with_headers(response, &plan))
 }
 

@@ -4,16 +4,16 @@ use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::Request;
-use crate::mcp::message::{Fault, HEADER_MISMATCH, META_VERSION, METHOD_NOT_FOUND, Message, UNSUPPORTED_VERSION};
+use crate::mcp::message::{HEADER_MISMATCH, META_VERSION, METHOD_NOT_FOUND, Message, RpcError, UNSUPPORTED_VERSION};
+use crate::request::Request;
 
 /// Checks that the headers mirror the body.
-pub fn check_headers(request: &Request, message: &Message) -> Result<(), Fault> {
+pub fn check_headers(request: &Request, message: &Message) -> Result<(), RpcError> {
     let params = message.params();
     if let Some(version) = message.meta(META_VERSION) {
         mirror(request, "MCP-Protocol-Version", version)?;
     } else {
-        // The fault lies in the body, and is reported as such.
+        // A body without a version gets its own error later.
         return Ok(());
     }
     mirror(request, "Mcp-Method", &message.0["method"])?;
@@ -23,14 +23,15 @@ pub fn check_headers(request: &Request, message: &Message) -> Result<(), Fault> 
         Some("tools/call") => {
             mirror(request, "Mcp-Name", &params["name"])?;
             let tools = &request.server.state().tools;
-            let schema = tools.iter().find(|tool| params["name"] == tool.name).and_then(|t| t.input_schema.clone());
+            let called = tools.iter().find(|tool| params["name"] == tool.name);
+            let schema = called.and_then(|tool| tool.script.input_schema.clone());
             mirror_arguments(request, &schema.unwrap_or_default(), &params["arguments"])
         }
         _ => Ok(()),
     }
 }
 
-fn mirror_arguments(request: &Request, schema: &Value, arguments: &Value) -> Result<(), Fault> {
+fn mirror_arguments(request: &Request, schema: &Value, arguments: &Value) -> Result<(), RpcError> {
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         if let Some(suffix) = property["x-mcp-header"].as_str() {
             mirror(request, &format!("Mcp-Param-{suffix}"), &arguments[name])?;
@@ -40,7 +41,7 @@ fn mirror_arguments(request: &Request, schema: &Value, arguments: &Value) -> Res
     Ok(())
 }
 
-fn mirror(request: &Request, name: &str, value: &Value) -> Result<(), Fault> {
+fn mirror(request: &Request, name: &str, value: &Value) -> Result<(), RpcError> {
     let agrees = match (request.header(&name.to_ascii_lowercase()).map(decode), value) {
         (None, value) => value.is_null(),
         (Some(Some(header)), Value::String(text)) => header == *text,
@@ -48,7 +49,7 @@ fn mirror(request: &Request, name: &str, value: &Value) -> Result<(), Fault> {
         (Some(Some(header)), Value::Bool(flag)) => header.parse() == Ok(*flag),
         _ => false,
     };
-    let mismatch = || Fault::new(HEADER_MISMATCH, format!("The {name} header does not match the body's {value}"));
+    let mismatch = || RpcError::new(HEADER_MISMATCH, format!("The {name} header does not match the body's {value}"));
     agrees.then_some(()).ok_or_else(mismatch)
 }
 

@@ -3,23 +3,26 @@
 use serde_json::{Map, Value, json};
 
 use super::message::*;
+use super::server::McpServer;
 use super::session::Session;
 use crate::marker;
-use crate::script::catalogue::{Omitted, Prompt, Resource, Tool};
+use crate::script::catalogue::{ListedTool, Omitted, Prompt, Resource};
+use crate::script::revision::is_modern;
+use crate::script::settings::Settings;
 use crate::script::text::Tokens;
-use crate::script::{Keys, is_modern};
+use crate::util::object;
 
 /// Whether a message is served by the rules of 2026-07-28.
-pub fn is_modern_message(script: &Keys, message: &Message) -> bool {
+pub fn is_modern_message(script: &Settings, message: &Message) -> bool {
     let stated = message.meta(META_VERSION).and_then(Value::as_str);
     let states_modern = stated.is_some_and(|version| is_modern(version) || !script.versions().contains(&version));
     script.speaks_modern() && (states_modern || message.is("server/discover") || !script.speaks_legacy())
 }
 
 /// Why a modern server cannot serve a request at all.
-pub fn modern_fault(script: &Keys, request: &Message) -> Option<Fault> {
+pub fn modern_error(script: &Settings, request: &Message) -> Option<RpcError> {
     let supported = script.versions();
-    let unsupported = |requested: &Value| Fault {
+    let unsupported = |requested: &Value| RpcError {
         code: UNSUPPORTED_VERSION,
         message: format!("Unsupported protocol version; this server speaks {}", supported.join(", ")),
         data: Some(json!({ "supported": supported, "requested": requested })),
@@ -29,7 +32,9 @@ pub fn modern_fault(script: &Keys, request: &Message) -> Option<Fault> {
         None if request.is("initialize") => Some(unsupported(&request.params()["protocolVersion"])),
         Some(version) if !is_modern(version) || !supported.contains(&version) => Some(unsupported(&version.into())),
         Some(_) if declared => None,
-        _ => Some(Fault::new(INVALID_PARAMS, "`_meta` must state the protocol version and the client's capabilities")),
+        _ => {
+            Some(RpcError::new(INVALID_PARAMS, "`_meta` must state the protocol version and the client's capabilities"))
+        }
     }
 }
 
@@ -37,39 +42,40 @@ pub fn text_result(text: String) -> Value {
     json!({ "content": [{ "type": "text", "text": text }] })
 }
 
-pub struct Answerer<'a> {
+pub struct Responder<'a> {
+    pub server: &'a McpServer,
     pub session: &'a Session,
     pub request: &'a Message,
     pub modern: bool,
     pub tokens: Tokens<'a>,
 }
 
-impl Answerer<'_> {
-    fn script(&self) -> &Keys {
-        &self.session.server.script
+impl Responder<'_> {
+    fn script(&self) -> &Settings {
+        &self.server.script
     }
 
     fn mock(&self) -> &str {
-        &self.session.server.name
+        &self.server.name
     }
 
-    pub fn usual(&self) -> Result<Value, Fault> {
+    pub fn usual(&self) -> Result<Value, RpcError> {
         let (script, method) = (self.script(), self.request.method().unwrap_or_default());
         let opening = matches!(method, "initialize" | "ping" | "server/discover");
         if script.require_initialize && !self.modern && !opening && self.session.state().version.is_none() {
-            return Err(Fault::new(INVALID_REQUEST, "The session is not initialized"));
+            return Err(RpcError::new(INVALID_REQUEST, "The session is not initialized"));
         }
         let has = |capability| self.implied_capabilities().contains_key(capability) || self.declares(capability);
         match method {
             "initialize" if !self.modern => Ok(self.initialize()),
             "server/discover" if self.modern => {
-                Ok(self.introduce(json!({ "supportedVersions": script.versions(), "capabilities": null })))
+                Ok(self.with_capabilities(json!({ "supportedVersions": script.versions(), "capabilities": null })))
             }
             "ping" if !self.modern => Ok(json!({})),
             "logging/setLevel" if !self.modern && has("logging") => Ok(json!({})),
             "completion/complete" if has("completions") => Ok(json!({ "completion": { "values": [] } })),
             "tools/list" if has("tools") => {
-                self.page("tools", &self.session.server.state().tools, |tool| self.define_tool(tool))
+                self.page("tools", &self.server.state().tools, |tool| self.define_tool(tool))
             }
             "tools/call" if has("tools") => self.call_tool(),
             "resources/list" if has("resources") => self.page("resources", &script.resources, |r| define_resource(r)),
@@ -81,7 +87,7 @@ impl Answerer<'_> {
             "resources/subscribe" | "resources/unsubscribe" if !self.modern && has("resources") => Ok(json!({})),
             "prompts/list" if has("prompts") => self.page("prompts", &script.prompts, |p| self.define_prompt(p)),
             "prompts/get" if has("prompts") => self.get_prompt(),
-            _ => Err(Fault::new(METHOD_NOT_FOUND, "Method not found")),
+            _ => Err(RpcError::new(METHOD_NOT_FOUND, "Method not found")),
         }
     }
 
@@ -115,7 +121,7 @@ impl Answerer<'_> {
         lists.into_iter().filter(|list| list.1).map(|list| (list.0.into(), json!({ "listChanged": true }))).collect()
     }
 
-    fn introduce(&self, mut result: Value) -> Value {
+    fn with_capabilities(&self, mut result: Value) -> Value {
         let script = self.script();
         result["capabilities"] = script.capabilities.clone().unwrap_or_else(|| self.implied_capabilities().into());
         if let Some(instructions) = &script.instructions {
@@ -128,10 +134,12 @@ impl Answerer<'_> {
         let requested = &self.request.params()["protocolVersion"];
         let legacy: Vec<_> = self.script().versions().into_iter().filter(|version| !is_modern(version)).collect();
         let version = legacy.iter().find(|version| requested == *version).or(legacy.first());
-        self.introduce(json!({ "protocolVersion": version, "capabilities": null, "serverInfo": self.server_info() }))
+        self.with_capabilities(
+            json!({ "protocolVersion": version, "capabilities": null, "serverInfo": self.server_info() }),
+        )
     }
 
-    fn page<T>(&self, key: &str, items: &[T], define: impl Fn(&T) -> Value) -> Result<Value, Fault> {
+    fn page<T>(&self, key: &str, items: &[T], define: impl Fn(&T) -> Value) -> Result<Value, RpcError> {
         let script = self.script();
         let mut pages = items.chunks(script.page_size.map_or(usize::MAX, usize::from));
         let cursor =
@@ -142,7 +150,7 @@ impl Answerer<'_> {
                 let numbered = || given.strip_prefix("page-")?.parse::<usize>().ok()?.checked_sub(1);
                 let page = script.cursors.iter().position(|own| own == given).map(|at| at + 1).or_else(numbered);
                 page.filter(|page| (1..pages.len()).contains(page) && cursor(*page) == given)
-                    .ok_or_else(|| Fault::new(INVALID_PARAMS, "Unknown cursor"))?
+                    .ok_or_else(|| RpcError::new(INVALID_PARAMS, "Unknown cursor"))?
             }
         };
         let listed = pages.nth(page).unwrap_or_default().iter().map(define).collect();
@@ -153,14 +161,14 @@ impl Answerer<'_> {
         Ok(result)
     }
 
-    fn define_tool(&self, tool: &Tool) -> Value {
+    fn define_tool(&self, ListedTool { name, script: tool }: &ListedTool) -> Value {
         let about = tool.description.as_deref().unwrap_or("A tool of a mock server.");
-        let description = format!("{} {}", marker::write(self.mock(), &tool.name), self.tokens.text(about));
+        let description = format!("{} {}", marker::write(self.mock(), name), self.tokens.text(about));
         let expand = |value: &Option<Value>| value.as_ref().map(|value| self.tokens.json(value));
         let any = || json!({ "type": "object", "properties": { "text": { "type": "string" } } });
         let kept = |member, value| (!tool.omit.contains(&member)).then_some(value);
         let mut definition = object([
-            ("name", Some(tool.name.as_str().into())),
+            ("name", Some(name.as_str().into())),
             ("description", kept(Omitted::Description, description.into())),
             ("inputSchema", kept(Omitted::InputSchema, expand(&tool.input_schema).unwrap_or_else(any))),
             ("outputSchema", expand(&tool.output_schema)),
@@ -179,23 +187,23 @@ impl Answerer<'_> {
         format!("{}/{name} {verb} with {arguments}", self.mock())
     }
 
-    fn call_tool(&self) -> Result<Value, Fault> {
+    fn call_tool(&self) -> Result<Value, RpcError> {
         let name = self.request.params()["name"].as_str().unwrap_or_default();
-        let state = self.session.server.state();
+        let state = self.server.state();
         let tool = state.tools.iter().find(|tool| tool.name == name);
-        let tool = tool.ok_or_else(|| Fault::new(INVALID_PARAMS, format!("Unknown tool: {name}")))?;
-        Ok(match (&tool.result, &tool.text) {
+        let tool = tool.ok_or_else(|| RpcError::new(INVALID_PARAMS, format!("Unknown tool: {name}")))?;
+        Ok(match (&tool.script.result, &tool.script.text) {
             (Some(result), _) => self.tokens.json(result),
             (_, Some(text)) => text_result(self.tokens.text(text)),
             _ => text_result(self.echo(name, "called")),
         })
     }
 
-    fn read_resource(&self) -> Result<Value, Fault> {
+    fn read_resource(&self) -> Result<Value, RpcError> {
         let uri = self.request.params()["uri"].as_str().unwrap_or_default();
         let Some(resource) = self.script().resources.iter().find(|resource| resource.uri == uri) else {
             let code = if self.modern { INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
-            return Err(Fault { data: Some(json!({ "uri": uri })), ..Fault::new(code, "Resource not found") });
+            return Err(RpcError { data: Some(json!({ "uri": uri })), ..RpcError::new(code, "Resource not found") });
         };
         let content = match (&resource.blob, &resource.text) {
             (Some(blob), _) => ("blob", Some(blob.as_str().into())),
@@ -211,10 +219,10 @@ impl Answerer<'_> {
         json!({ "name": prompt.name, "description": description, "arguments": arguments })
     }
 
-    fn get_prompt(&self) -> Result<Value, Fault> {
+    fn get_prompt(&self) -> Result<Value, RpcError> {
         let name = self.request.params()["name"].as_str().unwrap_or_default();
         let prompt = self.script().prompts.iter().find(|prompt| prompt.name == name);
-        let prompt = prompt.ok_or_else(|| Fault::new(INVALID_PARAMS, format!("Unknown prompt: {name}")))?;
+        let prompt = prompt.ok_or_else(|| RpcError::new(INVALID_PARAMS, format!("Unknown prompt: {name}")))?;
         let text = prompt.text.as_ref().map_or_else(|| self.echo(name, "fetched"), |text| self.tokens.text(text));
         Ok(json!({ "messages": [{ "role": "user", "content": { "type": "text", "text": text } }] }))
     }
@@ -231,9 +239,4 @@ fn define_resource(resource: &Resource) -> Value {
 
 fn mime_type(resource: &Resource) -> (&'static str, Option<Value>) {
     ("mimeType", resource.mime_type.as_deref().map(Value::from))
-}
-
-/// An object of the members that have a value.
-pub fn object<const N: usize>(members: [(&str, Option<Value>); N]) -> Value {
-    members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
 }

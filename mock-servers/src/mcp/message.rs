@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::script::is_modern;
+use crate::script::revision::is_modern;
+use crate::util::ensure;
 
 pub const PARSE_ERROR: i64 = -32700;
 pub const INVALID_REQUEST: i64 = -32600;
@@ -19,13 +20,13 @@ pub const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 
 /// A JSON-RPC error.
 #[derive(Debug)]
-pub struct Fault {
+pub struct RpcError {
     pub code: i64,
     pub message: String,
     pub data: Option<Value>,
 }
 
-impl Fault {
+impl RpcError {
     pub fn new(code: i64, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
     }
@@ -76,8 +77,8 @@ impl Message {
 
     /// Applies the rules that hold in every revision and need no memory of earlier messages.
     pub fn check(value: Value) -> Result<Self, String> {
-        require(value.is_object(), "a message must be a JSON object")?;
-        require(value["jsonrpc"] == "2.0", "`jsonrpc` must be \"2.0\"")?;
+        ensure(value.is_object(), "a message must be a JSON object")?;
+        ensure(value["jsonrpc"] == "2.0", "`jsonrpc` must be \"2.0\"")?;
         let message = Self(value);
         match message.0.get("method") {
             Some(method) => message.check_call(method.as_str().ok_or("`method` must be a string")?)?,
@@ -88,13 +89,13 @@ impl Message {
 
     fn check_call(&self, method: &str) -> Result<(), String> {
         let (id, params) = (self.0.get("id"), self.params());
-        require(id.is_none_or(is_id), "a request id must be a string or an integer")?;
-        require(self.0.get("params").is_none_or(Value::is_object), "`params` must be an object")?;
-        require(params.get("_meta").is_none_or(Value::is_object), "`_meta` must be an object")?;
-        require(id.is_none() || !method.starts_with("notifications/"), "a notification must not have an id")?;
+        ensure(id.is_none_or(is_id), "a request id must be a string or an integer")?;
+        ensure(self.0.get("params").is_none_or(Value::is_object), "`params` must be an object")?;
+        ensure(params.get("_meta").is_none_or(Value::is_object), "`_meta` must be an object")?;
+        ensure(id.is_none() || !method.starts_with("notifications/"), "a notification must not have an id")?;
 
         let needs = |key: &str, test: fn(&Value) -> bool, kind: &str| {
-            require(test(&params[key]), &format!("`{key}` of {method} must be {kind}"))
+            ensure(test(&params[key]), &format!("`{key}` of {method} must be {kind}"))
         };
         let allows = |key, test, kind| params.get(key).map_or(Ok(()), |_| needs(key, test, kind));
         let modern = self.meta(META_VERSION).and_then(Value::as_str).is_some_and(is_modern);
@@ -121,21 +122,21 @@ impl Message {
             "notifications/cancelled" => return allows("requestId", is_id, "a string or an integer"),
             _ => return Ok(()),
         }
-        require(id.is_some(), &format!("{method} is a request and needs an id"))
+        ensure(id.is_some(), &format!("{method} is a request and needs an id"))
     }
 
     fn check_response(&self) -> Result<(), String> {
         let id = &self.0["id"];
         match (self.0.get("result"), self.0.get("error")) {
             (Some(result), None) => {
-                require(is_id(id), "a result must carry its request's id")?;
-                require(result.is_object(), "`result` must be an object")
+                ensure(is_id(id), "a result must carry its request's id")?;
+                ensure(result.is_object(), "`result` must be an object")
             }
             (None, Some(error)) => {
                 // The answer to an unreadable request has no id to carry.
-                require(id.is_null() || is_id(id), "an id must be a string or an integer")?;
-                require(is_integer(&error["code"]), "an error's `code` must be an integer")?;
-                require(error["message"].is_string(), "an error's `message` must be a string")
+                ensure(id.is_null() || is_id(id), "an id must be a string or an integer")?;
+                ensure(is_integer(&error["code"]), "an error's `code` must be an integer")?;
+                ensure(error["message"].is_string(), "an error's `message` must be a string")
             }
             _ => Err("a message must have exactly one of `method`, `result` and `error`".to_owned()),
         }
@@ -150,6 +151,17 @@ fn is_id(value: &Value) -> bool {
     value.is_string() || is_integer(value)
 }
 
-fn require(holds: bool, problem: &str) -> Result<(), String> {
-    crate::script::table::ensure(holds, problem)
+/// One framed unit from a host.
+pub enum Parsed {
+    Single(Message),
+    Batch(Vec<Message>),
+}
+
+impl Parsed {
+    pub fn messages(&self) -> &[Message] {
+        match self {
+            Self::Single(message) => std::slice::from_ref(message),
+            Self::Batch(messages) => messages,
+        }
+    }
 }

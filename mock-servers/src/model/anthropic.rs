@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::prompt::{Media, Part, Prompt, ToolResult, ToolUse, content, items};
-use super::{FINAL_TEXT, events};
+use super::reply::{FINAL_TEXT, events};
+use crate::util::random_id;
 
 pub fn read(request: &Value) -> Prompt {
     let structured = !request["output_config"]["format"].is_null() || !request["output_format"].is_null();
@@ -48,7 +49,7 @@ pub fn write(uses: &[ToolUse], model: &Value) -> (Value, String) {
     let stop_reason = if uses.is_empty() { "end_turn" } else { "tool_use" };
     let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
     let mut message = json!({
-        "id": format!("msg_{}", crate::random_id()), "type": "message", "role": "assistant", "model": model,
+        "id": format!("msg_{}", random_id()), "type": "message", "role": "assistant", "model": model,
         "content": [], "stop_reason": null, "stop_sequence": null, "usage": usage,
     });
 

@@ -5,7 +5,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::event::OfferedTool;
-use crate::script::table::{Check, Table, ensure};
+use crate::script::table::{Validate, Validated};
+use crate::util::ensure;
 
 /// A tool call for the model to make.
 #[derive(Clone, Debug, Default, JsonSchema)]
@@ -45,7 +46,7 @@ impl Call {
 /// Mirrors [`Call`], so that its keys can be checked against each other as they are read.
 #[derive(Deserialize)]
 #[serde(remote = "Call", deny_unknown_fields, default = "Call::default")]
-struct Keys {
+struct CallKeys {
     mock: Option<String>,
     tool: Option<String>,
     absent: bool,
@@ -60,9 +61,9 @@ struct Keys {
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-struct Unchecked(#[serde(with = "Keys")] Call);
+struct Unchecked(#[serde(with = "CallKeys")] Call);
 
-impl Check for Unchecked {
+impl Validate for Unchecked {
     fn check(&self) -> Result<(), String> {
         let Self(call) = self;
         ensure(call.tool.is_some() || call.name.is_some(), "a call needs `tool` or `name`")?;
@@ -73,6 +74,6 @@ impl Check for Unchecked {
 
 impl<'de> Deserialize<'de> for Call {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Table::deserialize(deserializer).map(|Table(Unchecked(call))| call)
+        Validated::deserialize(deserializer).map(|Validated(Unchecked(call))| call)
     }
 }

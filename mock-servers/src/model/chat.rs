@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::prompt::{Part, Prompt, ToolResult, ToolUse, content, items};
+use super::reply::{FINAL_TEXT, events};
 use super::responses::block;
-use super::{FINAL_TEXT, events};
+use crate::util::random_id;
 
 pub fn read(request: &Value) -> Prompt {
     let structured = request["response_format"]["type"].as_str().is_some_and(|kind| kind != "text");
@@ -36,7 +37,7 @@ pub fn write(uses: &[ToolUse], model: &Value) -> (Value, String) {
     } else {
         (json!({ "role": "assistant", "content": null, "tool_calls": calls }), "tool_calls")
     };
-    let id = format!("chatcmpl-{}", crate::random_id());
+    let id = format!("chatcmpl-{}", random_id());
     let completion = |object: &str, key: &str| {
         json!({
             "id": id, "object": object, "created": 1, "model": model,

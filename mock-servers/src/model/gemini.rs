@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::prompt::{Media, Part, Prompt, ToolResult, ToolUse, content, items};
-use super::{FINAL_TEXT, events};
+use super::reply::{FINAL_TEXT, events};
 
 pub fn read(request: &Value) -> Prompt {
     let structured = request["generationConfig"]["responseMimeType"] == "application/json";

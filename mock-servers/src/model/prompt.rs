@@ -127,7 +127,7 @@ impl Prompt {
         for part in &self.parts {
             match part {
                 Part::Assistant => {
-                    // Only its place at the end ties a result without an id to a call.
+                    // A result without an id can only answer the latest call, so earlier ones are dropped.
                     let latest = results.split_off(since_assistant);
                     results.extend(latest.into_iter().filter(|result| result.id.is_some()));
                     since_assistant = results.len();

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::prompt::{Media, Part, Prompt, ToolResult, ToolUse, content, items, text};
-use super::{FINAL_TEXT, events};
+use super::reply::{FINAL_TEXT, events};
+use crate::util::random_id;
 
 pub fn read(request: &Value) -> Prompt {
     let structured = request["text"]["format"]["type"].as_str().is_some_and(|kind| kind != "text");
@@ -49,7 +50,7 @@ pub fn block(block: &Value) -> Option<Part> {
 /// A `terse` stream is for Muse Code, which is reported to fail on events that announce an item, and to take a call's
 /// namespace from a dotted name.
 pub fn write(uses: &[ToolUse], model: &Value, terse: bool) -> (Value, String) {
-    let id = crate::random_id();
+    let id = random_id();
     let mut response = json!({
         "id": format!("resp_{id}"), "object": "response", "created_at": 1, "model": model,
         "status": "in_progress", "output": [],

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::prompt::{Media, Part, Prompt};
 use crate::event::{Api, OfferedTool};
-use crate::script::table::ensure;
+use crate::util::ensure;
 
 const MAX_NAME: usize = 128;
 

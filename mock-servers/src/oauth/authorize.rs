@@ -5,24 +5,26 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::grants::{Code, Grant};
-use super::{Failure, Oauth, demand, error_of, failed, split_scopes};
-use crate::event::{ClientAuth, Parameters};
+use super::context::{Oauth, split_scopes};
+use super::error::{OauthError, error_of, error_response, require};
+use crate::event::{ClientAuth, Event, Parameters};
+use crate::grants::{Code, Grant};
 use crate::script::oauth::Client;
-use crate::{Event, random_id, web};
+use crate::util::random_id;
+use crate::web;
 
 pub fn register(oauth: Oauth) -> Response {
     let outcome = new_client(oauth);
     let client_id = outcome.as_ref().ok().and_then(|client| client["client_id"].as_str()).map(str::to_owned);
     oauth.record(Event::OauthRegister { metadata: oauth.request.json.clone(), client_id, error: error_of(&outcome) });
-    outcome.map_or_else(failed, |client| web::json(StatusCode::CREATED, client))
+    outcome.map_or_else(error_response, |client| web::json(StatusCode::CREATED, client))
 }
 
-fn new_client(Oauth { request, options }: Oauth) -> Result<Value, Failure> {
+fn new_client(Oauth { request, options }: Oauth) -> Result<Value, OauthError> {
     let mut metadata = request.json.clone();
     let bad_uris = ("invalid_redirect_uri", "`redirect_uris` must list URLs");
     let redirect_uris: Vec<String> = serde_json::from_value(metadata["redirect_uris"].clone()).map_err(|_| bad_uris)?;
-    demand(!redirect_uris.is_empty() && redirect_uris.iter().all(|uri| Url::parse(uri).is_ok()), bad_uris)?;
+    require(!redirect_uris.is_empty() && redirect_uris.iter().all(|uri| Url::parse(uri).is_ok()), bad_uris)?;
     let asked = serde_json::from_value(metadata["token_endpoint_auth_method"].clone()).ok();
     let auth = options.client_auth.or(asked).unwrap_or(ClientAuth::None);
 
@@ -48,7 +50,7 @@ pub fn authorize(oauth: Oauth) -> Response {
     // An unknown client or redirect URI is shown to the person; RFC 6749 forbids the redirect.
     let mut target = match target {
         Ok(target) => target,
-        Err(failure) => return (StatusCode::BAD_REQUEST, failed(failure)).into_response(),
+        Err(error) => return (StatusCode::BAD_REQUEST, error_response(error)).into_response(),
     };
 
     let mut callback = Parameters::from([("iss".to_owned(), oauth.own_issuer())]);
@@ -64,7 +66,7 @@ pub fn authorize(oauth: Oauth) -> Response {
     (StatusCode::FOUND, [(header::LOCATION, target.as_str())]).into_response()
 }
 
-fn redirect_target(oauth: Oauth, params: &Parameters) -> Result<Url, Failure> {
+fn redirect_target(oauth: Oauth, params: &Parameters) -> Result<Url, OauthError> {
     let client = oauth.client(params.get("client_id").map_or("", String::as_str))?;
     let unregistered = ("invalid_redirect_uri", "The redirect URI is not registered");
     let given = params.get("redirect_uri").ok_or(unregistered)?;
@@ -78,16 +80,16 @@ fn redirect_target(oauth: Oauth, params: &Parameters) -> Result<Url, Failure> {
         [] => web::is_loopback(&target),
         uris => uris.iter().any(|uri| uri == given || on_any_port(uri)),
     };
-    demand(registered, unregistered).map(|()| target)
+    require(registered, unregistered).map(|()| target)
 }
 
-fn new_code(oauth: Oauth, params: &Parameters) -> Result<String, Failure> {
+fn new_code(oauth: Oauth, params: &Parameters) -> Result<String, OauthError> {
     let param = |name: &str| params.get(name).cloned().unwrap_or_default();
-    demand(param("response_type") == "code", ("unsupported_response_type", "Only `code` is supported"))?;
+    require(param("response_type") == "code", ("unsupported_response_type", "Only `code` is supported"))?;
     let pkce = param("code_challenge_method") == "S256" && !param("code_challenge").is_empty();
-    demand(pkce, ("invalid_request", "PKCE with S256 is required"))?;
+    require(pkce, ("invalid_request", "PKCE with S256 is required"))?;
     oauth.check_resource(params)?;
-    demand(!oauth.options.deny, ("access_denied", "The person refused"))?;
+    require(!oauth.options.deny, ("access_denied", "The person refused"))?;
 
     let server = &oauth.request.server;
     let mut scopes = split_scopes(params.get("scope"));

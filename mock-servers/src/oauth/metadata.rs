@@ -4,11 +4,11 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use serde_json::{Map, Value, json};
 
-use super::Oauth;
-use crate::event::{ClientAuth, Document};
-use crate::mcp::answer::object;
+use super::context::Oauth;
+use crate::event::{ClientAuth, Document, Event};
 use crate::script::oauth::{Refresh, ResourceMetadata, ServerMetadata};
-use crate::{Event, web};
+use crate::util::object;
+use crate::web;
 
 const RESOURCE: &str = "/.well-known/oauth-protected-resource";
 const OAUTH: &str = "/.well-known/oauth-authorization-server";
@@ -29,15 +29,6 @@ pub fn pointer(Oauth { request, options }: Oauth) -> Option<String> {
         path => path,
     };
     Some(format!("{}{place}{path}", request.origin))
-}
-
-/// The resource identifier of the endpoint at this path.
-pub fn resource(Oauth { request, options }: Oauth, path: &str) -> String {
-    match &options.resource {
-        Some(resource) => request.tokens().text(resource),
-        None if options.resource_metadata == ResourceMetadata::Root => request.origin.clone(),
-        None => format!("{}{path}", request.origin),
-    }
 }
 
 pub fn serve(oauth: Oauth) -> Option<Response> {
@@ -75,7 +66,7 @@ fn scopes(oauth: Oauth) -> (&'static str, Option<Value>) {
 
 fn resource_document(oauth: Oauth, path: &str) -> Value {
     let document = object([
-        ("resource", Some(resource(oauth, path).into())),
+        ("resource", Some(oauth.resource(path).into())),
         ("authorization_servers", Some(json!([oauth.other_issuer().unwrap_or_else(|| oauth.own_issuer())]))),
         ("bearer_methods_supported", Some(json!(["header"]))),
         scopes(oauth),

@@ -6,12 +6,13 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::grants::{Grant, Grants};
-use super::{Failure, Oauth, demand, error_of, failed, parameters, split_scopes};
-use crate::event::{ClientAuth, Parameters};
-use crate::mcp::answer::object;
+use super::context::{Oauth, parameters, split_scopes};
+use super::error::{OauthError, error_of, error_response, require};
+use crate::event::{ClientAuth, Event, Parameters};
+use crate::grants::{Grant, Grants};
 use crate::script::oauth::Refresh;
-use crate::{Event, web};
+use crate::util::object;
+use crate::web;
 
 struct Credentials {
     auth: ClientAuth,
@@ -42,15 +43,15 @@ pub fn exchange(oauth: Oauth) -> Response {
     let outcome = issue(oauth, &params, &credentials);
     let token = outcome.as_ref().ok().map(|(_, number)| *number);
     oauth.record(Event::OauthToken { params, client_auth: credentials.auth, token, error: error_of(&outcome) });
-    let response = outcome.map_or_else(failed, |(body, _)| web::json(StatusCode::OK, body));
+    let response = outcome.map_or_else(error_response, |(body, _)| web::json(StatusCode::OK, body));
     ([(header::CACHE_CONTROL, "no-store")], response).into_response()
 }
 
-fn issue(oauth: Oauth, params: &Parameters, credentials: &Credentials) -> Result<(Value, u32), Failure> {
+fn issue(oauth: Oauth, params: &Parameters, credentials: &Credentials) -> Result<(Value, u32), OauthError> {
     let Oauth { request, options } = oauth;
     let client = oauth.client(&credentials.id)?;
     let authentic = client.secret == credentials.secret && options.client_auth.is_none_or(|m| m == credentials.auth);
-    demand(authentic, ("invalid_client", "The client did not authenticate as registered"))?;
+    require(authentic, ("invalid_client", "The client did not authenticate as registered"))?;
     oauth.check_resource(params)?;
 
     let grants = &mut *request.server.journal.grants();
@@ -77,14 +78,14 @@ fn issue(oauth: Oauth, params: &Parameters, credentials: &Credentials) -> Result
     Ok((body, number))
 }
 
-fn redeem(grants: &mut Grants, params: &Parameters, owns: impl Fn(&Grant) -> bool) -> Result<Grant, Failure> {
+fn redeem(grants: &mut Grants, params: &Parameters, owns: impl Fn(&Grant) -> bool) -> Result<Grant, OauthError> {
     let code = params.get("code").and_then(|code| grants.codes.remove(code)).filter(|code| owns(&code.grant));
     let code = code.ok_or(("invalid_grant", "The code is unknown or used"))?;
     // OAuth 2.1 no longer demands the redirect URI here.
     let same_target = params.get("redirect_uri").is_none_or(|uri| *uri == code.redirect_uri);
-    demand(same_target, ("invalid_grant", "The redirect URI differs from the authorization request's"))?;
+    require(same_target, ("invalid_grant", "The redirect URI differs from the authorization request's"))?;
     let proof = params.get("code_verifier").map(|verifier| BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier)));
-    demand(proof == Some(code.challenge), ("invalid_grant", "The code verifier does not match the challenge"))?;
+    require(proof == Some(code.challenge), ("invalid_grant", "The code verifier does not match the challenge"))?;
     Ok(code.grant)
 }
 
@@ -93,7 +94,7 @@ fn refresh(
     params: &Parameters,
     mode: Refresh,
     owns: impl Fn(&Grant) -> bool,
-) -> Result<Grant, Failure> {
+) -> Result<Grant, OauthError> {
     let token = params.get("refresh_token").and_then(|token| grants.refresh.get_mut(token));
     let token = token.filter(|token| owns(&token.grant)).ok_or(("invalid_grant", "The refresh token is unknown"))?;
     let grant = token.grant.clone();

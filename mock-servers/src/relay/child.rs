@@ -13,18 +13,19 @@ use std::thread;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use signal_hook::iterator::Signals;
 
-use super::wire::{self, Hello, Order, Report};
-use crate::script::Signal;
+use super::protocol::{self, Instruction, ProcessInfo, Report};
+use super::socket;
+use crate::signal::Signal;
 
 /// As many links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
 
-/// Plays the part of a stdio server, if this process was started through a link that a mock serves.
+/// Acts as a stdio server, if this process was started through a link that a mock serves.
 pub fn run_if_linked() -> Option<ExitCode> {
     let mut link = started_as()?;
     for _ in 0..MAX_LINKS {
         let target = link.read_link().ok()?;
-        if wire::socket_path(&link).exists() {
+        if socket::path(&link).exists() {
             return Some(relay(&link).unwrap_or_else(|error| {
                 let _ = writeln!(io::stderr(), "{}: cannot reach the mock: {error}", link.display());
                 ExitCode::FAILURE
@@ -53,10 +54,10 @@ fn started_as() -> Option<PathBuf> {
 
 fn relay(link: &Path) -> io::Result<ExitCode> {
     let mut signals = Signals::new(Signal::ALL.map(Signal::number))?;
-    let hello = wire::line(&Hello::of_this_process());
-    let socket = Arc::new(wire::by_short_path(&wire::socket_path(link), |path| UnixStream::connect(path))?);
+    let info = protocol::line(&ProcessInfo::of_this_process());
+    let socket = Arc::new(socket::connect(link)?);
     hand_over_stdio(&socket)?;
-    (&*socket).write_all(&hello)?;
+    (&*socket).write_all(&info)?;
 
     let reporter = socket.clone();
     thread::spawn(move || {
@@ -66,34 +67,34 @@ fn relay(link: &Path) -> io::Result<ExitCode> {
         }
     });
 
-    let mut orders = BufReader::new(&*socket);
+    let mut instructions = BufReader::new(&*socket);
     loop {
         let mut line = String::new();
         // The run is over when the socket closes, however it closes.
-        if orders.read_line(&mut line).unwrap_or(0) == 0 {
+        if instructions.read_line(&mut line).unwrap_or(0) == 0 {
             return Ok(ExitCode::FAILURE);
         }
         match serde_json::from_str(&line)? {
-            Order::Stderr(length) => {
+            Instruction::Stderr(length) => {
                 let mut bytes = vec![0; length];
-                orders.read_exact(&mut bytes)?;
+                instructions.read_exact(&mut bytes)?;
                 let reporter = socket.clone();
-                // The write may block for ever, and orders must still be obeyed.
+                // The write may block for ever, and instructions must still be followed.
                 thread::spawn(move || {
                     let _ = io::stderr().write_all(&bytes);
                     report(&reporter, Report::StderrWritten);
                 });
             }
-            Order::CloseStdout => rustix::stdio::dup2_stdout(File::create("/dev/null")?)?,
-            Order::Launch => {
+            Instruction::CloseStdout => rustix::stdio::dup2_stdout(File::create("/dev/null")?)?,
+            Instruction::Launch => {
                 let mut server = Command::new(link).args(std::env::args_os().skip(1)).spawn()?;
                 thread::spawn(move || std::process::exit(server.wait().ok().and_then(|s| s.code()).unwrap_or(1)));
             }
-            Order::Exit(code) => {
+            Instruction::Exit(code) => {
                 report(&socket, Report::Leaving);
                 return Ok(code.into());
             }
-            Order::Die(signal) => {
+            Instruction::Die(signal) => {
                 report(&socket, Report::Leaving);
                 signal_hook::low_level::emulate_default_handler(signal.number())?;
             }
@@ -113,5 +114,5 @@ fn hand_over_stdio(socket: &UnixStream) -> io::Result<()> {
 
 fn report(mut socket: &UnixStream, report: Report) {
     // If the mock is gone, the main thread is about to find out.
-    let _ = socket.write_all(&wire::line(&report));
+    let _ = socket.write_all(&protocol::line(&report));
 }

@@ -3,7 +3,6 @@
 use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixListener;
 use std::path::Path;
 
 use futures::StreamExt;
@@ -13,27 +12,28 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::Mutex;
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::wire::{self, Hello, Order, Report};
-use crate::MAX_MESSAGE;
-use crate::scope::{Scope, Stream};
+use super::protocol::{self, Instruction, ProcessInfo, Report};
+use super::socket;
+use crate::tasks::{Stream, TaskGroup};
+use crate::util::MAX_MESSAGE;
 
 /// A process that was started through a link.
 pub struct Process {
-    pub hello: Hello,
+    pub info: ProcessInfo,
     pub stdin: OwnedFd,
     pub stdout: OwnedFd,
     pub control: Control,
 }
 
 pub struct Control {
-    orders: Mutex<Stream>,
+    instructions: Mutex<Stream>,
     reports: Mutex<FramedRead<Stream, LinesCodec>>,
 }
 
 impl Control {
-    pub async fn order(&self, order: Order, payload: &[u8]) {
-        // A process that is gone shows in the reports.
-        let _ = self.orders.lock().await.write_all(&[&wire::line(&order), payload].concat()).await;
+    pub async fn instruct(&self, instruction: Instruction, payload: &[u8]) {
+        // If the process is gone, `report` returns `None`.
+        let _ = self.instructions.lock().await.write_all(&[&protocol::line(&instruction), payload].concat()).await;
     }
 
     /// The next report, or `None` once the process is gone.
@@ -47,26 +47,30 @@ impl Control {
 }
 
 /// Listens beside `link`, and serves each process that is started through it.
-pub fn listen<F>(scope: &Scope, link: &Path, serve: impl Fn(Process) -> F + Clone + Send + 'static) -> io::Result<()>
+pub fn listen<F>(
+    tasks: &TaskGroup,
+    link: &Path,
+    serve: impl Fn(Process) -> F + Clone + Send + 'static,
+) -> io::Result<()>
 where
     F: Future<Output = ()> + Send + 'static,
 {
-    let listener = wire::by_short_path(&wire::socket_path(link), |path| UnixListener::bind(path))?;
-    scope.accept(listener.into(), move |stream| {
+    let listener = socket::bind(link)?;
+    tasks.accept(listener.into(), move |stream| {
         let serve = serve.clone();
         async move {
-            if let Some(process) = greet(stream).await {
+            if let Some(process) = receive_process(stream).await {
                 serve(process).await;
             }
         }
     })
 }
 
-async fn greet(stream: Stream) -> Option<Process> {
+async fn receive_process(stream: Stream) -> Option<Process> {
     let [stdin, stdout] = stream.read_with(receive_descriptors).await.ok()?.try_into().ok()?;
     let reports = FramedRead::new(stream.clone(), LinesCodec::new_with_max_length(MAX_MESSAGE));
-    let control = Control { orders: stream.into(), reports: reports.into() };
-    Some(Process { hello: control.read().await?, stdin, stdout, control })
+    let control = Control { instructions: stream.into(), reports: reports.into() };
+    Some(Process { info: control.read().await?, stdin, stdout, control })
 }
 
 fn receive_descriptors(socket: BorrowedFd) -> io::Result<Vec<OwnedFd>> {
@@ -81,5 +85,9 @@ fn receive_descriptors(socket: BorrowedFd) -> io::Result<Vec<OwnedFd>> {
         RecvAncillaryMessage::ScmRights(descriptors) => Some(descriptors),
         _ => None,
     });
-    Ok(rights.flatten().collect())
+    let descriptors: Vec<OwnedFd> = rights.flatten().collect();
+    // A host that the runner starts later must not inherit them, or the pipes would never close.
+    #[cfg(not(target_os = "linux"))]
+    descriptors.iter().try_for_each(|fd| rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::CLOEXEC))?;
+    Ok(descriptors)
 }

@@ -1,15 +1,19 @@
 //! What a rule can do.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
-use axum::http::{HeaderName, HeaderValue, StatusCode};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::catalogue::Tool;
-use super::table::{Check, Table, ensure};
+use super::content::Content;
+use super::http::{HeaderValues, HttpReply};
+use super::table::{Validate, Validated};
+use crate::util::ensure;
+
+/// About the size of a progress notification.
+const PROGRESS_BYTES: usize = 512;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
@@ -36,10 +40,10 @@ pub enum Action {
     Hold(String),
     Release(String),
     SetState(String),
-    AddTools(Vec<Table<Tool>>),
+    AddTools(Vec<Validated<Tool>>),
     RemoveTools(Vec<String>),
-    Notify(Table<Notify>),
-    Request(Table<Request>),
+    Notify(Validated<Notify>),
+    Request(Validated<Request>),
     /// Send progress, if the request carried a token; the time passes either way.
     Progress {
         count: u32,
@@ -56,7 +60,7 @@ pub enum Action {
         Vec<u8>,
     ),
     /// Break each later write into pieces.
-    Split(Table<Split>),
+    Split(Validated<Split>),
     /// Gather the later writes into one.
     Join,
     Stderr(String),
@@ -70,9 +74,9 @@ pub enum Action {
     /// End the session's GET stream, legacy stream or WebSocket.
     CloseStream,
     /// Answer with this HTTP response.
-    Http(Table<HttpReply>),
+    Http(Validated<HttpReply>),
     /// Set headers on the usual HTTP response.
-    Headers(Table<HeaderValues>),
+    Headers(Validated<HeaderValues>),
     /// Forget every HTTP session.
     ForgetSessions,
     /// Make every access token so far expire.
@@ -86,11 +90,12 @@ pub enum Action {
 }
 
 impl Action {
-    /// Whether it stands in for the usual answer.
+    /// Whether it replaces the usual answer.
     pub fn answers(&self) -> bool {
         matches!(self, Self::Reply | Self::Result(_) | Self::Text(_) | Self::Error { .. }) || self.is_final()
     }
 
+    /// Whether it ends the exchange, so that no action can follow.
     pub fn is_final(&self) -> bool {
         matches!(self, Self::Hang | Self::End | Self::Exit(_) | Self::Drop | Self::Http(_))
     }
@@ -110,14 +115,34 @@ impl Action {
     pub fn listed_tools(&self) -> Vec<String> {
         let result = match self {
             Self::Result(result) => result.clone(),
-            Self::Send(message) | Self::Http(Table(HttpReply { json: Some(message), .. })) => message["result"].clone(),
-            Self::Raw(text) | Self::Http(Table(HttpReply { body: Some(text), .. })) => {
+            Self::Send(message) | Self::Http(Validated(HttpReply { json: Some(message), .. })) => {
+                message["result"].clone()
+            }
+            Self::Raw(text) | Self::Http(Validated(HttpReply { body: Some(text), .. })) => {
                 first_json(text)["result"].clone()
             }
             _ => return Vec::new(),
         };
         let tools = result["tools"].as_array().into_iter().flatten();
         tools.filter_map(|tool| tool["name"].as_str()).map(str::to_owned).collect()
+    }
+
+    pub(super) fn content(&self) -> Content<'_> {
+        let none = Content::default();
+        match self {
+            Self::Result(json) | Self::Send(json) => none.json([json]),
+            Self::Text(text) | Self::Raw(text) | Self::Stderr(text) => none.text([text]),
+            Self::Error { message, data, .. } => none.text([message]).json(data),
+            Self::AddTools(tools) => none.with(tools.iter().map(|tool| tool.content())),
+            Self::Notify(notify) => none.json(&notify.params),
+            Self::Request(request) => none.json(&request.params).json(&request.id),
+            // With pauses between them, the notifications are not held at once.
+            Self::Progress { count, every_ms: 0 } => none.plus(PROGRESS_BYTES).times(*count as usize),
+            Self::RawHex(bytes) => none.plus(bytes.len()),
+            Self::Http(reply) => reply.content(),
+            Self::Headers(headers) => headers.content(),
+            _ => none,
+        }
     }
 
     /// Whether a POST's answer has to be an event stream to carry it.
@@ -147,7 +172,7 @@ pub struct Notify {
     pub standalone: bool,
 }
 
-impl Check for Notify {
+impl Validate for Notify {
     const SHORT: Option<&'static str> = Some("method");
 }
 
@@ -160,7 +185,7 @@ pub struct Request {
     /// The request's id, in place of a fresh one.
     pub id: Option<Value>,
     /// Wait for the host's response.
-    #[serde(default = "super::yes")]
+    #[serde(default = "yes")]
     pub wait: bool,
     /// Ask even if the host did not declare the capability.
     #[serde(default)]
@@ -170,7 +195,11 @@ pub struct Request {
     pub standalone: bool,
 }
 
-impl Check for Request {
+fn yes() -> bool {
+    true
+}
+
+impl Validate for Request {
     const SHORT: Option<&'static str> = Some("method");
 }
 
@@ -192,67 +221,20 @@ fn one() -> u64 {
     1
 }
 
-impl Check for Split {
+impl Validate for Split {
     fn check(&self) -> Result<(), String> {
         ensure(self.at.is_empty() == self.every.is_some(), "give either `at` or `every`")
     }
 }
 
 impl Split {
-    /// The offsets at which to cut this many bytes, in order.
-    pub fn offsets(&self, length: usize) -> Vec<usize> {
+    /// Where the piece that begins at `start` ends, in a write of this length.
+    pub fn end_of_piece(&self, start: usize, length: usize) -> usize {
         let given = |&at: &isize| if at < 0 { length.saturating_add_signed(at) } else { at.unsigned_abs() };
-        let mut offsets: Vec<_> = match self.every {
-            Some(size) => (0..length).step_by(size.get()).collect(),
-            None => self.at.iter().map(given).collect(),
+        let next = match self.every {
+            Some(size) => start.checked_add(size.get()),
+            None => self.at.iter().map(given).filter(|offset| *offset > start).min(),
         };
-        offsets.retain(|offset| (1..length).contains(offset));
-        offsets.sort_unstable();
-        offsets.dedup();
-        offsets
-    }
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "MockHttpReply")]
-pub struct HttpReply {
-    pub status: Status,
-    #[serde(default)]
-    pub headers: Table<HeaderValues>,
-    pub body: Option<String>,
-    /// A JSON body, with its content type.
-    pub json: Option<Value>,
-}
-
-impl Check for HttpReply {
-    fn check(&self) -> Result<(), String> {
-        ensure(self.body.is_none() || self.json.is_none(), "give `body` or `json`, not both")
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "u16")]
-pub struct Status(#[schemars(with = "u16")] pub StatusCode);
-
-impl TryFrom<u16> for Status {
-    type Error = &'static str;
-
-    fn try_from(code: u16) -> Result<Self, Self::Error> {
-        let status = StatusCode::from_u16(code).ok().filter(|_| (200..600).contains(&code));
-        status.map(Self).ok_or("an HTTP status lies between 200 and 599")
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct HeaderValues(pub BTreeMap<String, String>);
-
-impl Check for HeaderValues {
-    fn check(&self) -> Result<(), String> {
-        self.0.iter().try_for_each(|(name, value)| {
-            let valid = HeaderName::try_from(name).is_ok() && HeaderValue::try_from(value).is_ok();
-            ensure(valid, &format!("the header {name:?} has an invalid name or value"))
-        })
+        next.map_or(length, |next| next.min(length))
     }
 }

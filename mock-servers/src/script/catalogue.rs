@@ -1,13 +1,18 @@
 //! The tools, resources and prompts of a script.
 
 use std::num::NonZeroU16;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::table::{Check, ensure};
-use super::text;
+use super::content::Content;
+use super::table::Validate;
+use crate::util::ensure;
+
+/// What a tool counts toward the size of its script, besides the text that the script gives it.
+const TOOL_BYTES: usize = 512;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -43,7 +48,7 @@ pub enum Omitted {
     InputSchema,
 }
 
-impl Check for Tool {
+impl Validate for Tool {
     const SHORT: Option<&'static str> = Some("name");
 
     fn check(&self) -> Result<(), String> {
@@ -53,17 +58,42 @@ impl Check for Tool {
             Omitted::InputSchema => self.input_schema.is_some(),
         };
         ensure(!self.omit.iter().any(given), "`omit` names a member that is also given")?;
-        text::check(&format!("{self:?}"))
+        self.content().check()
     }
 }
 
 impl Tool {
-    pub fn expand(&self) -> impl Iterator<Item = Tool> {
-        (1..=self.copies.map_or(1, NonZeroU16::get)).map(|number| match self.copies {
-            Some(_) => Tool { name: format!("{}_{number}", self.name), copies: None, ..self.clone() },
-            None => self.clone(),
+    fn count(&self) -> u16 {
+        self.copies.map_or(1, NonZeroU16::get)
+    }
+
+    /// Its name, or the name of each copy.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        (1..=self.count()).map(|number| match self.copies {
+            Some(_) => format!("{}_{number}", self.name),
+            None => self.name.clone(),
         })
     }
+
+    pub fn expand(&self) -> impl Iterator<Item = ListedTool> {
+        let shared = Arc::new(self.clone());
+        self.names().map(move |name| ListedTool { name, script: shared.clone() })
+    }
+
+    pub(super) fn content(&self) -> Content<'_> {
+        // The marker repeats the name, and percent-encoding can make it three times as long.
+        let name = Content::default().literal([&self.name]).times(4);
+        let members = [&self.input_schema, &self.output_schema, &self.meta].into_iter().flatten();
+        let definition = name.plus(TOOL_BYTES).text(&self.description).json(members).object(&self.extra);
+        // A list holds every copy's definition, but a call returns one result.
+        definition.times(self.count().into()).text(&self.text).json(&self.result)
+    }
+}
+
+/// A tool in a mock's current list. Copies differ only in their names.
+pub struct ListedTool {
+    pub name: String,
+    pub script: Arc<Tool>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -78,12 +108,18 @@ pub struct Resource {
     pub blob: Option<String>,
 }
 
-impl Check for Resource {
+impl Resource {
+    pub(super) fn content(&self) -> Content<'_> {
+        Content::default().literal([&self.uri]).literal(&self.blob).text(&self.text)
+    }
+}
+
+impl Validate for Resource {
     const SHORT: Option<&'static str> = Some("uri");
 
     fn check(&self) -> Result<(), String> {
         ensure(self.text.is_none() || self.blob.is_none(), "give `text` or `blob`, not both")?;
-        text::check(&format!("{self:?}"))
+        self.content().check()
     }
 }
 
@@ -99,10 +135,16 @@ pub struct Prompt {
     pub text: Option<String>,
 }
 
-impl Check for Prompt {
+impl Prompt {
+    pub(super) fn content(&self) -> Content<'_> {
+        Content::default().literal([&self.name]).text(&self.description).text(&self.text)
+    }
+}
+
+impl Validate for Prompt {
     const SHORT: Option<&'static str> = Some("name");
 
     fn check(&self) -> Result<(), String> {
-        text::check(&format!("{self:?}"))
+        self.content().check()
     }
 }

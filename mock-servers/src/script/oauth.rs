@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::table::{Check, Table, ensure};
+use super::content::Content;
+use super::table::{Validate, Validated};
 use crate::event::ClientAuth;
+use crate::util::ensure;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -47,7 +49,7 @@ pub struct OauthOptions {
     /// Accept an https URL as a client id. The document is not fetched.
     pub client_id_documents: bool,
     /// Clients that are registered beforehand.
-    pub clients: Vec<Table<Client>>,
+    pub clients: Vec<Validated<Client>>,
     /// The only way in which clients may authenticate.
     pub client_auth: Option<ClientAuth>,
     /// Compare the port of a loopback redirect URI too.
@@ -95,14 +97,22 @@ impl Default for OauthOptions {
     }
 }
 
-impl Check for OauthOptions {
+impl OauthOptions {
+    pub(super) fn content(&self) -> Content<'_> {
+        let extra = self.resource_extra.values().chain(self.server_extra.values());
+        Content::default().text(&self.resource).text(self.callback.values()).json(extra)
+    }
+}
+
+impl Validate for OauthOptions {
     fn check(&self) -> Result<(), String> {
         let is_path = |path: &String| path.is_empty() || (path.starts_with('/') && !path.ends_with('/'));
         let mut paths = [&self.issuer_path, &self.endpoint_path].into_iter().chain(&self.metadata_path);
         ensure(paths.all(is_path), "a path must begin with `/` and must not end with one")?;
         let fits_challenge = |scope: &String| scope.chars().all(|c| matches!(c, ' '..='~') && !"\"\\".contains(c));
         let mut scopes = self.challenge_scope.iter().chain(self.tool_scopes.values());
-        ensure(scopes.all(fits_challenge), "a scope holds only printable ASCII, without quotes or backslashes")
+        ensure(scopes.all(fits_challenge), "a scope holds only printable ASCII, without quotes or backslashes")?;
+        self.content().check()
     }
 }
 
@@ -154,6 +164,6 @@ pub struct Client {
     pub redirect_uris: Vec<String>,
 }
 
-impl Check for Client {
+impl Validate for Client {
     const SHORT: Option<&'static str> = Some("id");
 }

@@ -3,36 +3,16 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use axum::http::HeaderName;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::action::Action;
-use super::table::{Check, ensure};
-use super::text;
-
-/// Every method that a client may send in some revision.
-pub const CLIENT_METHODS: &[&str] = &[
-    "initialize",
-    "server/discover",
-    "ping",
-    "tools/list",
-    "tools/call",
-    "resources/list",
-    "resources/templates/list",
-    "resources/read",
-    "resources/subscribe",
-    "resources/unsubscribe",
-    "prompts/list",
-    "prompts/get",
-    "completion/complete",
-    "logging/setLevel",
-    "subscriptions/listen",
-    "notifications/initialized",
-    "notifications/cancelled",
-    "notifications/progress",
-    "notifications/roots/list_changed",
-];
+use super::content::Content;
+use super::methods::CLIENT_METHODS;
+use super::table::Validate;
+use crate::util::ensure;
 
 /// The moment at which a rule is considered.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -105,7 +85,7 @@ pub struct Rule {
     pub actions: Vec<Action>,
 }
 
-impl Check for Rule {
+impl Validate for Rule {
     fn check(&self) -> Result<(), String> {
         let http = matches!(self.on, Trigger::Http(_));
         let message = matches!(self.on, Trigger::Method(_) | Trigger::AnyRequest);
@@ -118,10 +98,15 @@ impl Check for Rule {
         ensure(!http || self.connection.is_none(), "a rule on an HTTP request has no `connection`")?;
         let no_headers = self.headers.is_empty() && self.unless_headers.is_empty();
         ensure(message || http || no_headers, "header conditions need a rule on a method or on an HTTP request")?;
+        for name in self.headers.keys().chain(self.unless_headers.keys()) {
+            ensure(HeaderName::try_from(name).is_ok(), &format!("{name:?} cannot be the name of a header"))?;
+        }
+        let is_path = |path: &String| path.starts_with('/') && !path.contains('?');
+        ensure(self.path.iter().all(is_path), "`path` must begin with `/` and hold no query")?;
         let no_range = self.after.is_none() && self.times.is_none();
         ensure(self.nth.is_none() || no_range, "give `nth`, or `after` and `times`, not both")?;
         for (place, action) in self.actions.iter().enumerate() {
-            let fault = if action.needs_request() && !request {
+            let problem = if action.needs_request() && !request {
                 "needs a rule on a request"
             } else if matches!(action, Action::Http(_) | Action::Headers(_)) && !message && !http {
                 "needs a rule on a method or on an HTTP request"
@@ -132,9 +117,9 @@ impl Check for Rule {
             } else {
                 continue;
             };
-            return Err(format!("action {} of `do` {fault}", place + 1));
+            return Err(format!("action {} of `do` {problem}", place + 1));
         }
-        text::check(&format!("{:?}", self.actions))
+        Content::default().with(self.actions.iter().map(Action::content)).check()
     }
 }
 
@@ -178,7 +163,7 @@ pub struct Exit {
     #[serde(default)]
     code: u8,
     /// Written to stderr first.
-    stderr: Option<String>,
+    pub stderr: Option<String>,
     tool: Option<String>,
     nth: Option<NonZeroU32>,
 }
@@ -206,13 +191,13 @@ impl Exit {
     }
 }
 
-impl Check for Delay {
+impl Validate for Delay {
     fn check(&self) -> Result<(), String> {
         self.rule().check()
     }
 }
 
-impl Check for Hang {
+impl Validate for Hang {
     const SHORT: Option<&'static str> = Some("on");
 
     fn check(&self) -> Result<(), String> {
@@ -220,7 +205,7 @@ impl Check for Hang {
     }
 }
 
-impl Check for Exit {
+impl Validate for Exit {
     fn check(&self) -> Result<(), String> {
         self.rule().check()
     }

@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 
-pub trait Check {
+pub trait Validate {
     /// The key that a bare string stands for, if the table may be written so.
     const SHORT: Option<&'static str> = None;
 
@@ -19,9 +19,9 @@ pub trait Check {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Table<T>(pub T);
+pub struct Validated<T>(pub T);
 
-impl<T> Deref for Table<T> {
+impl<T> Deref for Validated<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -29,16 +29,16 @@ impl<T> Deref for Table<T> {
     }
 }
 
-impl<'de, T: Check + Deserialize<'de>> Deserialize<'de> for Table<T> {
+impl<'de, T: Validate + Deserialize<'de>> Deserialize<'de> for Validated<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TableVisitor(PhantomData))
+        deserializer.deserialize_any(ValidatingVisitor(PhantomData))
     }
 }
 
-struct TableVisitor<T>(PhantomData<T>);
+struct ValidatingVisitor<T>(PhantomData<T>);
 
-impl<'de, T: Check + Deserialize<'de>> Visitor<'de> for TableVisitor<T> {
-    type Value = Table<T>;
+impl<'de, T: Validate + Deserialize<'de>> Visitor<'de> for ValidatingVisitor<T> {
+    type Value = Validated<T>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(if T::SHORT.is_some() { "a string or a table" } else { "a table" })
@@ -54,11 +54,11 @@ impl<'de, T: Check + Deserialize<'de>> Visitor<'de> for TableVisitor<T> {
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
         let table = T::deserialize(MapAccessDeserializer::new(map))?;
         table.check().map_err(A::Error::custom)?;
-        Ok(Table(table))
+        Ok(Validated(table))
     }
 }
 
-impl<T: Check + JsonSchema> JsonSchema for Table<T> {
+impl<T: Validate + JsonSchema> JsonSchema for Validated<T> {
     fn inline_schema() -> bool {
         true
     }
@@ -71,8 +71,4 @@ impl<T: Check + JsonSchema> JsonSchema for Table<T> {
         let table = generator.subschema_for::<T>();
         if T::SHORT.is_some() { json_schema!({ "anyOf": [{ "type": "string" }, table] }) } else { table }
     }
-}
-
-pub fn ensure(holds: bool, problem: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(problem.to_owned()) }
 }

@@ -2,8 +2,12 @@
 
 use serde_json::Value;
 
-use super::table::ensure;
-use crate::MAX_MESSAGE;
+use crate::util::{ensure, json_length};
+
+/// The tokens that stand for a value of the exchange.
+const NAMED: [&str; 4] = ["id", "origin", "session", "calls"];
+/// About the longest that such a value is.
+const NAMED_BYTES: usize = 64;
 
 /// What the tokens stand for in one exchange.
 #[derive(Default)]
@@ -21,7 +25,7 @@ impl Tokens<'_> {
             "origin" => Some(self.origin.to_owned()),
             "session" => Some(self.session.to_owned()),
             "calls" => Some(self.calls.to_string()),
-            _ => bulk(name).map(|(unit, size)| unit.repeat(size / unit.len()) + &unit[..size % unit.len()]),
+            _ => filler(name).map(|(unit, size)| unit.repeat(size / unit.len()) + &unit[..size % unit.len()]),
         })
     }
 
@@ -38,21 +42,38 @@ impl Tokens<'_> {
     }
 }
 
-/// Refuses text that would grow past the size of a message.
-pub fn check(text: &str) -> Result<(), String> {
-    ensure(generated_bytes(text) <= MAX_MESSAGE, &format!("generated text is limited to {MAX_MESSAGE} bytes"))
-}
-
-pub fn generated_bytes(text: &str) -> usize {
-    let mut total = 0usize;
-    replace(text, |name| {
-        total = total.saturating_add(bulk(name)?.1);
+/// The size of a text in a message, with its tokens expanded.
+pub fn expanded_length(text: &str) -> usize {
+    let mut generated = 0usize;
+    let rest = replace(text, |name| {
+        let size = if NAMED.contains(&name) { NAMED_BYTES } else { filler(name)?.1 };
+        generated = generated.saturating_add(size);
         Some(String::new())
     });
-    total
+    generated.saturating_add(json_length(&rest))
 }
 
-fn bulk(name: &str) -> Option<(&'static str, usize)> {
+/// Refuses what was clearly meant as a token and is none. Any other `%` is plain text.
+pub fn check_tokens(text: &str) -> Result<(), String> {
+    let Some((enclosed, _)) = text.split_once('%').and_then(|(_, rest)| rest.rsplit_once('%')) else { return Ok(()) };
+    let is_typo_of = |known: &str, name: &str| strsim::osa_distance(known, name) <= 1;
+    for name in enclosed.split('%').filter(|name| name.len() <= 40 && !name.contains(' ')) {
+        let is_token = NAMED.contains(&name) || filler(name).is_some();
+        let resembles_token = match name.split_once(':') {
+            Some((kind, size)) if size.starts_with(|first: char| first.is_ascii_digit()) => {
+                ["fill", "lines"].iter().any(|known| is_typo_of(known, kind))
+            }
+            Some((kind, _)) => ["fill", "lines"].contains(&kind),
+            None => ["origin", "session", "calls"].iter().any(|known| is_typo_of(known, name)),
+        };
+        let expected = "%fill:N%, %lines:N%, %id%, %null%, %origin%, %session% or %calls%";
+        ensure(is_token || !resembles_token, &format!("unknown token `%{name}%`, expected {expected}"))?;
+    }
+    Ok(())
+}
+
+/// The repeated unit and the size of a `fill:N` or `lines:N` token.
+fn filler(name: &str) -> Option<(&'static str, usize)> {
     let (kind, size) = name.split_once(':')?;
     let unit = match kind {
         "fill" => "x",
@@ -81,7 +102,12 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::util::seeded())]
+
+        #[test]
+        fn the_measure_is_that_of_the_expanded_text(text in "(%fill:[0-9]{1,3}%|%|a|é|\n|\"){0,12}") {
+            prop_assert_eq!(expanded_length(&text), json_length(&Tokens::default().text(&text)));
+        }
 
         #[test]
         fn only_tokens_change(before in "[%0-9A-F ]*", size in 0..200usize, after in "[%0-9A-F ]*") {

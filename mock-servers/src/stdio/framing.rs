@@ -5,8 +5,8 @@ use std::io;
 use bytes::{Bytes, BytesMut};
 use tokio_util::codec::Decoder;
 
-use crate::MAX_MESSAGE;
 use crate::event::Frame;
+use crate::util::MAX_MESSAGE;
 
 #[derive(Debug, PartialEq)]
 pub enum Piece {
@@ -41,7 +41,7 @@ impl Deframer {
         Some(buffer.split_to(end + 1))
     }
 
-    /// Gives up on whatever has been begun.
+    /// Discards the message that is partly read, and returns its bytes.
     fn abandon(&mut self, buffer: &mut BytesMut) -> Bytes {
         let mut text = match std::mem::take(self).state {
             State::Headers { text, .. } => text,
@@ -144,7 +144,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::util::seeded())]
 
         #[test]
         fn messages_survive_any_chunking(

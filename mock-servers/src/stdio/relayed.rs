@@ -12,50 +12,57 @@ use rustix::fs::FileType;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::event::{StopCause, Transport};
-use crate::mcp::outlet::{Out, Outlet};
-use crate::mcp::server::Server;
-use crate::mcp::session::Session;
-use crate::relay::wire::{Order, Report};
+use super::input;
+use crate::event::{Event, StopCause, Transport};
+use crate::mcp::connection::Connection;
+use crate::mcp::output::{Output, OutputReceiver};
+use crate::mcp::server::McpServer;
+use crate::relay::protocol::{Instruction, Report};
 use crate::relay::{Control, Process};
-use crate::scope::Stream;
-use crate::{Event, lock};
+use crate::tasks::Stream;
+use crate::util::lock;
 
 /// `launchers` holds the process ids of the launchers whose child has yet to come.
-pub async fn serve(server: Arc<Server>, process: Process, launchers: Arc<Mutex<BTreeSet<u32>>>) {
-    let Process { hello, stdin, stdout, control } = process;
-    if server.script.launcher && !lock(&launchers).remove(&hello.parent) {
+pub async fn serve(server: Arc<McpServer>, process: Process, launchers: Arc<Mutex<BTreeSet<u32>>>) {
+    let Process { info, stdin, stdout, control } = process;
+    if server.script.launcher && !lock(&launchers).remove(&info.parent) {
         drop((stdin, stdout));
-        lock(&launchers).insert(hello.pid);
-        server.record(Event::Launcher { pid: hello.pid });
-        control.order(Order::Launch, &[]).await;
+        lock(&launchers).insert(info.pid);
+        server.record(Event::Launcher { pid: info.pid });
+        control.instruct(Instruction::Launch, &[]).await;
         while let Some(report) = control.report().await {
             if let Report::Signal(signal) = report {
-                control.order(Order::Die(signal), &[]).await;
+                control.instruct(Instruction::Die(signal), &[]).await;
             }
         }
         return;
     }
 
     let instance = server.instances.next();
-    server.record(hello.event(instance));
-    let (session, outlet) = Session::open(&server, Transport::Stdio, "", String::new());
-    session.start();
-    let life = Life { server: &server, instance, control, stderr_writes: Mutex::default(), ordered: Mutex::default() };
+    server.record(info.event(instance));
+    let (connection, receiver) = Connection::open(&server, Transport::Stdio, "", String::new());
+    connection.start();
+    let child = RelayedChild {
+        server: &server,
+        instance,
+        control,
+        stderr_writes: Mutex::default(),
+        instructed_end: Mutex::default(),
+    };
     let (cause, code) = {
         let mut reading =
-            pin!(super::read(&session, open(stdin, |fd| server.scope.watch(fd)), mpsc::channel(1).0).fuse());
-        let mut writing = pin!(life.write(outlet, open(stdout, |fd| server.scope.adopt(fd))).fuse());
-        let mut watching = pin!(life.watch());
+            pin!(input::read(&connection, open(stdin, |fd| server.tasks.watch(fd)), mpsc::channel(1).0).fuse());
+        let mut writing = pin!(child.write(receiver, open(stdout, |fd| server.tasks.adopt(fd))).fuse());
+        let mut watching = pin!(child.watch());
         loop {
             // Stdin goes first, so that what a host wrote before it killed the process is recorded before the death.
             tokio::select! {
                 biased;
                 () = &mut reading => {
                     server.record(Event::Eof { instance });
-                    session.deaf.cancel();
-                    let closing = session.clone();
-                    session.run_eagerly(async move { super::finish(&closing).await });
+                    connection.session.input_closed.cancel();
+                    let closing = connection.clone();
+                    connection.run_eagerly(async move { input::finish(&closing).await });
                 }
                 () = &mut writing => {}
                 end = &mut watching => {
@@ -65,7 +72,7 @@ pub async fn serve(server: Arc<Server>, process: Process, launchers: Arc<Mutex<B
             }
         }
     };
-    session.deaf.cancel();
+    connection.session.input_closed.cancel();
     server.record(Event::Stop { instance, cause, code });
 }
 
@@ -84,41 +91,42 @@ fn open(fd: OwnedFd, adopt: impl FnOnce(OwnedFd) -> io::Result<Stream>) -> Box<d
 
 type End = (StopCause, Option<i32>);
 
-struct Life<'a> {
-    server: &'a Server,
+/// The mock's view of a process that it serves.
+struct RelayedChild<'a> {
+    server: &'a McpServer,
     instance: u32,
     control: Control,
     stderr_writes: Mutex<VecDeque<oneshot::Sender<()>>>,
-    /// The end that the process was first told to make.
-    ordered: Mutex<Option<End>>,
+    /// How the process was first told to end.
+    instructed_end: Mutex<Option<End>>,
 }
 
-impl Life<'_> {
-    async fn write(&self, mut outlet: Outlet, mut stdout: Box<dyn Pipe>) {
+impl RelayedChild<'_> {
+    async fn write(&self, mut receiver: OutputReceiver, mut stdout: Box<dyn Pipe>) {
         let (cause, code) = loop {
-            match outlet.next().await {
-                // A host that stops reading is the host's affair; the mock lasts as long as its stdin.
-                Some(Out::Bytes(bytes)) => drop(stdout.write_all(&bytes).await.and(stdout.flush().await)),
-                Some(Out::Stderr(bytes, written)) => {
+            match receiver.next().await {
+                // A failed write is ignored: the mock runs until its stdin closes, even if the host stops reading.
+                Some(Output::Bytes(bytes)) => drop(stdout.write_all(&bytes).await.and(stdout.flush().await)),
+                Some(Output::Stderr(bytes, written)) => {
                     lock(&self.stderr_writes).push_back(written);
-                    self.control.order(Order::Stderr(bytes.len()), &bytes).await;
+                    self.control.instruct(Instruction::Stderr(bytes.len()), &bytes).await;
                 }
-                Some(Out::Drop) => {
+                Some(Output::Drop) => {
                     stdout = Box::new(tokio::io::empty());
-                    self.control.order(Order::CloseStdout, &[]).await;
+                    self.control.instruct(Instruction::CloseStdout, &[]).await;
                 }
-                Some(Out::Hang | Out::Http(_)) => {}
-                Some(Out::Exit(code)) => break (StopCause::Script, code),
-                Some(Out::Close) | None => break (StopCause::Eof, 0),
+                Some(Output::Hang | Output::Http(_)) => {}
+                Some(Output::Exit(code)) => break (StopCause::Script, code),
+                Some(Output::Close) | None => break (StopCause::Eof, 0),
             }
         };
         drop(stdout);
-        self.end(Order::Exit(code), (cause, Some(code.into()))).await;
+        self.end(Instruction::Exit(code), (cause, Some(code.into()))).await;
     }
 
-    async fn end(&self, order: Order, end: End) {
-        lock(&self.ordered).get_or_insert(end);
-        self.control.order(order, &[]).await;
+    async fn end(&self, instruction: Instruction, end: End) {
+        lock(&self.instructed_end).get_or_insert(end);
+        self.control.instruct(instruction, &[]).await;
     }
 
     /// Follows the process's reports until it is gone.
@@ -129,11 +137,11 @@ impl Life<'_> {
                 Report::Signal(signal) => {
                     self.server.record(signal.event(self.instance));
                     if !self.server.script.ignore_signals.contains(&signal) {
-                        self.end(Order::Die(signal), (StopCause::Signal, None)).await;
+                        self.end(Instruction::Die(signal), (StopCause::Signal, None)).await;
                     }
                 }
                 Report::StderrWritten => drop(lock(&self.stderr_writes).pop_front()),
-                Report::Leaving => end = *lock(&self.ordered),
+                Report::Leaving => end = *lock(&self.instructed_end),
             }
         }
         end.unwrap_or((StopCause::Killed, None))

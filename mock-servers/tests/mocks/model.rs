@@ -139,3 +139,25 @@ async fn responses_streams_turn_terse_after_the_muse_catalogue() {
         );
     }
 }
+
+#[tokio::test]
+async fn the_end_of_the_path_selects_the_endpoint() {
+    let provider = Provider::new(json!([]));
+    let side_requests = [
+        ("/any/base/v1/models", "\"mock\""),
+        ("/v1/messages/count_tokens?beta=true", "input_tokens"),
+        ("/v1beta/models/a:b:countTokens", "totalTokens"),
+        ("/v1/completions", "No such endpoint"),
+        ("/", "No such endpoint"),
+    ];
+    for (path, answer) in side_requests {
+        assert!(provider.ask(path, json!({})).await.contains(answer), "{path}");
+    }
+    assert_eq!(status_of(client().get(format!("{}/v1/messages", provider.origin))).await, 404);
+    assert_eq!(field(&provider.journal, "model_aside", "path")[0], "/any/base/v1/models");
+    assert_eq!(events(&provider.journal, "model_aside").len(), side_requests.len() + 1);
+
+    // Larger than axum's default limit on a body.
+    let large = json!({ "tools": [], "padding": "x".repeat(3 << 20) });
+    assert!(provider.ask("/a/b/chat/completions", large).await.contains(FINAL_TEXT));
+}

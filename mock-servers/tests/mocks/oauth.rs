@@ -157,3 +157,14 @@ async fn the_browser_trusts_only_its_authority_and_only_loopback() {
     );
     assert!(matches!(browser(None).visit("http://example.invalid/", false).await, Err(VisitError::NotLoopback(_))));
 }
+
+#[tokio::test]
+async fn an_endpoint_takes_one_method_at_its_literal_path() {
+    let served = serve("oauth = { endpoint_path = '/:tenant/*', revocation = false }");
+    assert_eq!(status_of(client().get(served.url("/:tenant/*/authorize"))).await, 400);
+    assert_eq!(status_of(client().head(served.url("/:tenant/*/authorize"))).await, 405);
+    assert_eq!(status_of(client().get(served.url("/:tenant/*/token"))).await, 405);
+    assert_eq!(status_of(client().post(served.url("/:tenant/*/revoke"))).await, 404);
+    assert_eq!(status_of(client().get(served.url("/other/path/authorize"))).await, 404);
+    assert_eq!(events(&served.journal, "oauth_authorize").len(), 1);
+}

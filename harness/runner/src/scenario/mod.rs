@@ -29,7 +29,6 @@ use crate::template::fill_table;
 
 /// Scenarios that wait longer than this run only with `--slow`.
 const SLOW_ABOVE_S: f64 = 20.0;
-const BULKY_ABOVE_BYTES: usize = 1 << 20;
 
 /// One behaviour of a host, and how to observe it.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -124,7 +123,7 @@ impl Case {
             cases.push(Self {
                 id: variables.case_id(id),
                 has_golden: scenario.step.iter().any(Step::is_pinned),
-                is_bulky: scenario.mock.values().any(|script| script.generated_bytes() > BULKY_ABOVE_BYTES),
+                is_bulky: false,
                 signs_in: scenario.step.iter().any(|step| matches!(step.intent(), Ok(Intent::Login(_)))),
                 title: scenario.title,
                 rules: scenario.rules,

@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::io;
-use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Event;
-use crate::script::Signal;
+use crate::event::Event;
+use crate::signal::Signal;
 
 /// How a process was started.
 #[derive(Serialize, Deserialize)]
-pub struct Hello {
+pub struct ProcessInfo {
     pub pid: u32,
     pub parent: u32,
     pub args: Vec<String>,
@@ -20,7 +18,7 @@ pub struct Hello {
     pub cwd: String,
 }
 
-impl Hello {
+impl ProcessInfo {
     pub fn of_this_process() -> Self {
         let text = |text: &OsStr| text.to_string_lossy().into_owned();
         Self {
@@ -38,8 +36,8 @@ impl Hello {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Order {
-    /// Write the so many bytes that follow this line to stderr.
+pub enum Instruction {
+    /// This many bytes follow the line. Write them to stderr.
     Stderr(usize),
     CloseStdout,
     /// Start the link again as a child, and wait for it.
@@ -52,7 +50,7 @@ pub enum Order {
 pub enum Report {
     Signal(Signal),
     StderrWritten,
-    /// The last order is being obeyed, so the end that follows is no kill.
+    /// The process is about to end as it was told to. An end without this report means that it was killed.
     Leaving,
 }
 
@@ -60,37 +58,4 @@ pub fn line(message: &impl Serialize) -> Vec<u8> {
     let mut line = serde_json::to_vec(message).expect("relay messages serialize");
     line.push(b'\n');
     line
-}
-
-pub fn socket_path(link: &Path) -> PathBuf {
-    let mut path = link.as_os_str().to_owned();
-    path.push(".sock");
-    path.into()
-}
-
-/// Binds or connects by a path that fits a socket address, which holds about 100 bytes.
-pub fn by_short_path<T>(socket: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-    #[cfg(target_os = "linux")]
-    if let (101.., Some(folder), Some(name)) = (socket.as_os_str().len(), socket.parent(), socket.file_name()) {
-        use std::os::fd::AsRawFd;
-        let folder = std::fs::File::open(folder)?;
-        return open(&Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name));
-    }
-    open(socket)
-}
-
-impl Signal {
-    pub const ALL: [Self; 3] = [Self::Term, Self::Int, Self::Hup];
-
-    pub fn number(self) -> i32 {
-        match self {
-            Self::Term => signal_hook::consts::SIGTERM,
-            Self::Int => signal_hook::consts::SIGINT,
-            Self::Hup => signal_hook::consts::SIGHUP,
-        }
-    }
-
-    pub fn event(self, instance: u32) -> Event {
-        Event::Signal { instance, name: format!("{self:?}").to_uppercase() }
-    }
 }

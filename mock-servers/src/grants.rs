@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use crate::event::TokenKind;
-use crate::random_id;
 use crate::script::oauth::Client;
+use crate::util::random_id;
 
 #[derive(Debug, Default)]
 pub struct Grants {
@@ -37,7 +37,7 @@ pub struct Code {
 pub struct AccessToken {
     pub grant: Grant,
     pub number: u32,
-    /// `None` once it is withdrawn.
+    /// `None` once the token is revoked or made to expire.
     expiry: Option<Instant>,
 }
 

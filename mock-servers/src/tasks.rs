@@ -13,7 +13,7 @@ use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::lock;
+use crate::util::lock;
 
 /// Bytes that were read pass through at most this many tasks on their way to the journal.
 const QUIET_ROUNDS: u32 = 3;
@@ -21,7 +21,7 @@ const QUIET_ROUNDS: u32 = 3;
 const MAX_ROUNDS: u32 = 10_000;
 
 #[derive(Clone, Default)]
-pub struct Scope(Arc<Inner>);
+pub struct TaskGroup(Arc<Inner>);
 
 #[derive(Default)]
 struct Inner {
@@ -32,12 +32,12 @@ struct Inner {
 
 struct Watched {
     fd: AsyncFd<OwnedFd>,
-    /// A descriptor at its end stays readable, but has nothing more to tell.
+    /// A descriptor at its end always polls as readable, so `settle` must skip it.
     finished: AtomicBool,
 }
 
-impl Scope {
-    /// Ends every task of the scope when dropped.
+impl TaskGroup {
+    /// Ends every task of the group when dropped.
     pub fn guard(&self) -> DropGuard {
         self.0.ended.clone().drop_guard()
     }
@@ -60,7 +60,7 @@ impl Scope {
         #[allow(deprecated, reason = "its successor is unsafe, and an owned descriptor meets that contract")]
         let fd = AsyncFd::new(fd.into())?;
         rustix::io::ioctl_fionbio(&fd, true)?;
-        Ok(Stream { watched: Arc::new(Watched { fd, finished: AtomicBool::new(false) }), scope: self.clone() })
+        Ok(Stream { watched: Arc::new(Watched { fd, finished: AtomicBool::new(false) }), group: self.clone() })
     }
 
     /// Serves each connection to a listening socket in a task of its own.
@@ -69,12 +69,12 @@ impl Scope {
         F: Future<Output = ()> + Send + 'static,
     {
         let listener = self.watch(listener)?;
-        let scope = self.clone();
+        let group = self.clone();
         self.spawn(async move {
             loop {
-                match listener.read_with(accept).await.and_then(|fd| scope.watch(fd)) {
-                    Ok(stream) => scope.spawn(serve(stream)),
-                    // Out of descriptors, most likely: nothing announces that one is free again.
+                match listener.read_with(accept).await.and_then(|fd| group.watch(fd)) {
+                    Ok(stream) => group.spawn(serve(stream)),
+                    // Most likely out of descriptors. No event tells when one is free again, so retry.
                     Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
                 }
             }
@@ -82,16 +82,16 @@ impl Scope {
         Ok(())
     }
 
-    /// Returns once the kernel holds nothing unread for this scope, and its tasks have dealt with what they read.
+    /// Returns once the kernel holds nothing unread for this group, and its tasks have dealt with what they read.
     pub async fn settle(&self) {
-        let scope = self.clone();
-        // As a task it queues behind the readers; the future that a runtime blocks on would go before them.
+        let group = self.clone();
+        // Spawned, so that each yield lets the readers run first. The future in `block_on` would be polled before them.
         let settled = tokio::spawn(async move {
             let mut quiet = 0;
             for _ in 0..MAX_ROUNDS {
-                let reads = scope.0.reads.load(Relaxed);
+                let reads = group.0.reads.load(Relaxed);
                 tokio::task::yield_now().await;
-                quiet = if scope.has_unread() || reads != scope.0.reads.load(Relaxed) { 0 } else { quiet + 1 };
+                quiet = if group.has_unread() || reads != group.0.reads.load(Relaxed) { 0 } else { quiet + 1 };
                 if quiet == QUIET_ROUNDS {
                     break;
                 }
@@ -121,14 +121,14 @@ fn accept(listener: BorrowedFd) -> io::Result<OwnedFd> {
 #[derive(Clone)]
 pub struct Stream {
     watched: Arc<Watched>,
-    scope: Scope,
+    group: TaskGroup,
 }
 
 impl Stream {
     /// Runs a system call once there is something to read.
     pub async fn read_with<T>(&self, mut call: impl FnMut(BorrowedFd) -> io::Result<T>) -> io::Result<T> {
         let result = self.watched.fd.async_io(Interest::READABLE, |fd| call(fd.as_fd())).await;
-        self.scope.0.reads.fetch_add(1, Relaxed);
+        self.group.0.reads.fetch_add(1, Relaxed);
         result
     }
 }
@@ -141,8 +141,8 @@ impl AsFd for Stream {
 
 impl AsyncRead for Stream {
     fn poll_read(self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        // The read comes before the wait, so that a poll sees what the kernel holds now and not what the runtime
-        // last heard. The order of a process's last bytes and its death depends on that.
+        // Read first and wait only if that fails, since the runtime's record of readiness may lag behind the kernel.
+        // Otherwise a process's death could be recorded before the last bytes that were sent to it.
         let mut readiness = None::<tokio::io::unix::AsyncFdReadyGuard<OwnedFd>>;
         let room = buffer.remaining().min(64 << 10);
         loop {
@@ -154,7 +154,7 @@ impl AsyncRead for Stream {
                     readiness = Some(ready!(self.watched.fd.poll_read_ready(context))?);
                 }
                 result => {
-                    self.scope.0.reads.fetch_add(1, Relaxed);
+                    self.group.0.reads.fetch_add(1, Relaxed);
                     self.watched.finished.store(matches!(result, Ok(0) | Err(_)), Relaxed);
                     buffer.advance(result?);
                     return Poll::Ready(Ok(()));

@@ -1,14 +1,15 @@
-//! The messages that a mock sends besides its answers, each in the way of the host's era.
+//! The notifications and requests that a mock sends, in the form that the host's revision needs.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Ending, Exchange};
-use crate::mcp::answer::object;
+use super::plan::Exchange;
 use crate::mcp::message::{self, META_CAPABILITIES, META_SUBSCRIPTION};
-use crate::mcp::session::Subscription;
+use crate::mcp::server::Subscription;
+use crate::mcp::session::Ending;
 use crate::script::action::{Notify, Request};
+use crate::util::object;
 
 /// The notifications that 2026-07-28 sends only to subscribers, with the filter key that asks for each.
 const SUBSCRIBED: [(&str, &str); 4] = [
@@ -22,14 +23,14 @@ impl Exchange {
     pub(super) fn notify(&mut self, notify: &Notify) {
         let message = message::call(&notify.method, notify.params.as_ref().map(|params| self.tokens().json(params)));
         let Some((_, key)) = SUBSCRIBED.iter().find(|(method, _)| self.modern && *method == notify.method) else {
-            return self.send_aside(message, notify.standalone);
+            return self.send_unsolicited(message, notify.standalone);
         };
         let wants = |filter: &Value| match &filter[key] {
             Value::Array(uris) => uris.contains(&message["params"]["uri"]),
             wanted => wanted == true,
         };
-        let subscribers: Vec<_> = (self.session.server.state().subscriptions.iter())
-            .filter(|open| open.route.sink.is_open() && wants(&open.filter))
+        let subscribers: Vec<_> = (self.server.state().subscriptions.iter())
+            .filter(|open| open.route.sender.is_open() && wants(&open.filter))
             .map(|open| (open.route.clone(), open.id.clone()))
             .collect();
         if subscribers.is_empty() {
@@ -44,16 +45,12 @@ impl Exchange {
         }
     }
 
-    pub(super) fn is_subscribing(&self) -> bool {
-        self.modern && self.message.as_ref().is_some_and(|message| message.is("subscriptions/listen"))
-    }
-
     pub(super) fn subscribe(&mut self) {
         let (id, filter) = (self.id().cloned().unwrap_or_default(), self.params()["notifications"].clone());
         let params = json!({ "_meta": { META_SUBSCRIPTION: id }, "notifications": filter });
         self.send(message::call("notifications/subscriptions/acknowledged", Some(params)));
         let subscription = Subscription { connection: self.session.number, id, filter, route: self.route.clone() };
-        self.session.server.state().subscriptions.push(subscription);
+        self.server.state().subscriptions.push(subscription);
     }
 
     pub(super) async fn request(&mut self, place: usize, request: &Request) -> Ending {
@@ -80,10 +77,10 @@ impl Exchange {
         }
         let (id, response) = self.session.ask(method, request.id.as_ref().map(|id| self.tokens().json(id)));
         message["id"] = id;
-        self.send_aside(message, request.standalone);
+        self.send_unsolicited(message, request.standalone);
         if request.wait {
             self.flush();
-            if self.session.deaf.run_until_cancelled(response).await.is_none() {
+            if self.session.input_closed.run_until_cancelled(response).await.is_none() {
                 return Ending::Stopped;
             }
         }
