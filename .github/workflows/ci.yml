@@ -28,6 +28,25 @@ jobs:
       # The tests make runs fail on purpose. Those must not annotate this job.
       - run: env -u GITHUB_ACTIONS .ci/run
 
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: cargo xtask conformance
+
+  # What contributors on Linux can run in place of the job above.
+  macos-type-check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: cargo xtask macos
+
   # It also leaves hostcheck in the cache, so that the jobs below do not each build it.
   engine:
     runs-on: ubuntu-24.04

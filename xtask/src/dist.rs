@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 use crate::{Result, workspace};
 
 pub fn run() -> Result<ExitCode> {
-    let hostcheck = workspace::build_release()?;
+    let hostcheck = workspace::build_for_archive()?;
     let name = format!("hostcheck-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let dist = workspace::fresh_folder("dist")?;
     let folder = dist.join(&name);

@@ -20,8 +20,8 @@ struct Install {
     scripts: Option<bool>,
 }
 
-/// No names means all.
-pub fn install(names: &[String]) -> Result<ExitCode> {
+/// By the name of the host.
+fn pinned() -> Result<BTreeMap<String, Install>> {
     let mut pinned = BTreeMap::new();
     for entry in fs::read_dir(workspace::root().join("harness/hosts"))? {
         let path = entry?.path();
@@ -29,6 +29,16 @@ pub fn install(names: &[String]) -> Result<ExitCode> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         pinned.extend(adapter.install.map(|install| (name, install)));
     }
+    Ok(pinned)
+}
+
+pub fn pinned_names() -> Result<Vec<String>> {
+    Ok(pinned()?.into_keys().collect())
+}
+
+/// No names means all.
+pub fn install(names: &[String]) -> Result<ExitCode> {
+    let pinned = pinned()?;
     if let Some(unknown) = names.iter().find(|name| !pinned.contains_key(*name)) {
         let known: Vec<&str> = pinned.keys().map(String::as_str).collect();
         eprintln!("error: `{unknown}` cannot be installed; these can: {}", known.join(", "));

@@ -20,7 +20,8 @@ const USAGE: &str = "Usage: cargo xtask TASK
   conformance [ARGS]   build, then `hostcheck run ARGS` on this checkout's scenarios and goldens
   hosts [NAME]...      install the pinned real hosts under target/hosts
   official             check the engine and the mocks against the official suite and server (needs Node 22)
-  bench                measure the speed targets against those two (needs Node 22)
+  bench [peers] [growth] [hosts] [--host NAME]... [--hostcheck PATH] [--client PATH]
+                       measure the speed targets, or some of them (`peers` needs Node 22)
   mutants [--seed N] [--viable N]
                        plant bugs in the engine and count those that the scenarios catch (needs cargo-mutants)
   macos                type-check the workspace for macOS (needs Python 3, and rustup or micromamba)
@@ -35,8 +36,8 @@ fn main() -> ExitCode {
         Some((official::ISOLATED, [installed, hostcheck, client])) => {
             official::run_isolated(installed, hostcheck, client)
         }
-        Some(("bench", [])) => bench::run(),
-        Some((bench::ISOLATED, [installed, hostcheck, client])) => bench::run_isolated(installed, hostcheck, client),
+        Some(("bench", rest)) => bench::run(rest),
+        Some((bench::ISOLATED, rest)) => bench::run_isolated(rest),
         Some(("mutants", rest)) => mutants::run(rest),
         Some(("macos", [])) => macos::run(),
         Some(("dist", [])) => dist::run(),

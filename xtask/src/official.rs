@@ -53,8 +53,8 @@ struct Checks {
 
 /// One line of the suite's `checks.json`.
 #[derive(Deserialize)]
-struct Check {
-    id: String,
+pub struct Check {
+    pub id: String,
     status: CheckStatus,
 }
 
@@ -172,7 +172,7 @@ impl Checks {
 }
 
 /// The suite puts `checks.json` in a folder of its own naming.
-fn read_checks(folder: &Path) -> Result<Vec<Check>> {
+pub fn read_checks(folder: &Path) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();

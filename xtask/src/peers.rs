@@ -1,5 +1,6 @@
 //! The official conformance suite and reference server, pinned, and a safe place to run them.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode};
 
@@ -42,7 +43,7 @@ pub fn quoted(program: &Path) -> String {
 }
 
 /// Runs another task of this program in a loopback-only network.
-pub fn continue_isolated(task: &str, args: [PathBuf; 3]) -> Result<ExitCode> {
+pub fn continue_isolated(task: &str, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<ExitCode> {
     // Both packages listen on every interface. The process namespace ends whatever they leave running.
     let isolated = || {
         let mut unshare = Command::new("unshare");

@@ -35,8 +35,13 @@ pub fn build(args: &[&str]) -> Result<PathBuf> {
     executable_from(cargo().args(["build", "--workspace", MESSAGES]).args(args))
 }
 
+/// Builds an executable as `cargo install` does: in the release profile, with only its own package's features.
+pub fn build_release(package: &str, target: [&str; 2]) -> Result<PathBuf> {
+    executable_from(cargo().args(["build", "--release", "--locked", "--package", package, MESSAGES]).args(target))
+}
+
 /// The binary of the release archive. Static linking frees it from the C library's version, and it starts sooner.
-pub fn build_release() -> Result<PathBuf> {
+pub fn build_for_archive() -> Result<PathBuf> {
     let mut build = cargo();
     build.args(["rustc", "--release", "--package", "mcp-hostcheck", "--bin", "hostcheck", MESSAGES]);
     if cfg!(target_os = "linux") {

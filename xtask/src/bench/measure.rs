@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Instant;
 
 use wait4::Wait4;
 
+use super::processes;
 use crate::Result;
 use crate::peers::Running;
 
@@ -15,20 +17,31 @@ pub struct Cost {
     pub wall_ms: f64,
     /// With all descendants.
     pub cpu_ms: f64,
-    /// Of the largest process.
-    pub memory_mib: f64,
 }
 
-/// Runs a command that must end with one of these codes.
-pub fn cost(command: &mut Command, codes: &[i32]) -> Result<Cost> {
+/// Runs a command that must succeed.
+pub fn cost(command: &mut Command) -> Result<Cost> {
+    let (cost, status) = timed(command.stdout(Stdio::null()).stderr(Stdio::null()))?;
+    if status.success() { Ok(cost) } else { Err(format!("{command:?} ended with {status}").into()) }
+}
+
+/// Runs a command that must end with one of these codes, and keeps what it prints. Returns the code too.
+pub fn logged_cost(command: &mut Command, log: &Path, codes: &[i32]) -> Result<(Cost, i32)> {
+    let file = fs::File::create(log)?;
+    let (cost, status) = timed(command.stdout(file.try_clone()?).stderr(file))?;
+    let code = status.code().filter(|code| codes.contains(code));
+    Ok((cost, code.ok_or_else(|| format!("{command:?} ended with {status}; see {}", log.display()))?))
+}
+
+fn timed(command: &mut Command) -> Result<(Cost, ExitStatus)> {
+    // A command's usage leaves out descendants that it did not wait for. Those stay in /proc, as this process's orphans.
+    let orphans_cpu_ms = || processes::others().into_iter().map(processes::cpu_ms).sum::<f64>();
+    let earlier_ms = orphans_cpu_ms();
     let began = Instant::now();
-    let used = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
+    let used = command.stdin(Stdio::null()).spawn()?.wait4()?;
     let wall_ms = began.elapsed().as_secs_f64() * 1e3;
-    if !used.status.code().is_some_and(|code| codes.contains(&code)) {
-        return Err(format!("{command:?} ended with {}", used.status).into());
-    }
-    let cpu_ms = (used.rusage.utime + used.rusage.stime).as_secs_f64() * 1e3;
-    Ok(Cost { wall_ms, cpu_ms, memory_mib: used.rusage.maxrss as f64 / f64::from(1 << 20) })
+    let waited_for_ms = (used.rusage.utime + used.rusage.stime).as_secs_f64() * 1e3;
+    Ok((Cost { wall_ms, cpu_ms: waited_for_ms + orphans_cpu_ms() - earlier_ms }, used.status))
 }
 
 /// From the start of a stdio server to its answer to `initialize`.
@@ -43,10 +56,7 @@ pub fn first_answer(command: &mut Command) -> Result<Cost> {
     if !answer.contains("serverInfo") {
         return Err(format!("{command:?} answered {answer:?}").into());
     }
-    let status = fs::read_to_string(format!("/proc/{}/status", server.0.id()))?;
-    let peak_kib: f64 =
-        status.split("VmHWM:").nth(1).and_then(|it| it.split_whitespace().next()).ok_or("no VmHWM")?.parse()?;
-    Ok(Cost { wall_ms, memory_mib: peak_kib / 1024.0, ..Cost::default() })
+    Ok(Cost { wall_ms, ..Cost::default() })
 }
 
 /// The medians of two measurements, taken in turns so that a change in load meets both.
@@ -59,11 +69,11 @@ pub fn in_turns(
     taken.map(|(first, second)| (median(&first), median(&second)))
 }
 
-fn median(costs: &[Cost]) -> Cost {
+pub fn median(costs: &[Cost]) -> Cost {
     let of = |part: fn(&Cost) -> f64| {
         let mut values: Vec<f64> = costs.iter().map(part).collect();
         values.sort_by(f64::total_cmp);
         values[values.len() / 2]
     };
-    Cost { wall_ms: of(|it| it.wall_ms), cpu_ms: of(|it| it.cpu_ms), memory_mib: of(|it| it.memory_mib) }
+    Cost { wall_ms: of(|it| it.wall_ms), cpu_ms: of(|it| it.cpu_ms) }
 }

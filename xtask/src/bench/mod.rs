@@ -1,70 +1,108 @@
 //! `cargo xtask bench`: the speed targets side by side with their peers, and how cost grows with input.
 
+mod context;
 mod growth;
 mod measure;
-mod targets;
+mod memory;
+mod peers;
+mod processes;
+mod real_hosts;
+mod table;
+mod twins;
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
+use std::process::ExitCode;
 
-use serde::Deserialize;
+use clap::{Parser, ValueEnum};
 
-use crate::{Result, hosts, peers, workspace};
+use crate::{Result, hosts, workspace};
+use context::Bench;
+use table::Table;
 
 /// The hidden task with which this one goes on inside its namespace.
 pub const ISOLATED: &str = "bench-isolated";
 
-pub fn run() -> Result<ExitCode> {
-    let installed = peers::install()?;
-    hosts::install(&[targets::REAL_HOST.to_owned()])?;
-    let client = peers::build_client()?;
-    let hostcheck = workspace::build_release()?;
-    peers::continue_isolated(ISOLATED, [installed, hostcheck, client])
+/// Measures the speed targets, and exits 1 if one is missed
+#[derive(Parser)]
+#[command(name = "cargo xtask bench", no_binary_name = true)]
+struct Args {
+    /// The parts to run [default: all, or `hosts` with --host]
+    parts: Vec<Part>,
+    /// A real host to measure (repeatable) [default: all that are pinned]
+    #[arg(long = "host", value_name = "NAME")]
+    hosts: Vec<String>,
+    /// Measure this binary, in place of a release build
+    #[arg(long, value_name = "PATH")]
+    hostcheck: Option<PathBuf>,
+    /// Use this build of the `official-client` example, in place of a release build
+    #[arg(long, value_name = "PATH")]
+    client: Option<PathBuf>,
 }
 
-pub fn run_isolated(installed: &str, hostcheck: &str, client: &str) -> Result<ExitCode> {
-    let bench = Bench { hostcheck: hostcheck.into(), folder: workspace::fresh_folder("bench")? };
-    let missed = targets::measure(&bench, Path::new(installed), Path::new(client))?;
-    growth::measure(&bench)?;
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// Against the official suite and reference server (needs Node 22)
+    Peers,
+    /// The runner's memory, and cost at ten times the usual size
+    Growth,
+    /// The portable suite and `judge` on real hosts
+    Hosts,
+}
+
+impl Args {
+    fn includes(&self, part: Part) -> bool {
+        let everything = self.parts.is_empty() && self.hosts.is_empty();
+        everything || self.parts.contains(&part) || (part == Part::Hosts && !self.hosts.is_empty())
+    }
+
+    fn host_names(&self) -> Result<Vec<String>> {
+        if self.hosts.is_empty() { hosts::pinned_names() } else { Ok(self.hosts.clone()) }
+    }
+}
+
+/// Installs and builds what the parts need, while there is a network.
+pub fn run(words: &[String]) -> Result<ExitCode> {
+    let args = Args::parse_from(words);
+    let mut words: Vec<OsString> = words.iter().map(OsString::from).collect();
+    if args.includes(Part::Hosts) {
+        let installed = hosts::install(&args.hosts)?;
+        if installed != ExitCode::SUCCESS {
+            return Ok(installed);
+        }
+    }
+    if args.includes(Part::Peers) {
+        crate::peers::install()?;
+        if args.client.is_none() {
+            let client = workspace::build_release("hostcheck-engine", ["--example", "official-client"])?;
+            words.extend(["--client".into(), client.into()]);
+        }
+    }
+    if args.hostcheck.is_none() {
+        let hostcheck = workspace::build_release("mcp-hostcheck", ["--bin", "hostcheck"])?;
+        words.extend(["--hostcheck".into(), hostcheck.into()]);
+    }
+    crate::peers::continue_isolated(ISOLATED, words)
+}
+
+pub fn run_isolated(words: &[String]) -> Result<ExitCode> {
+    let args = Args::parse_from(words);
+    let hostcheck = path::absolute(args.hostcheck.as_ref().ok_or("no --hostcheck")?)?;
+    println!("Measuring {}\n", hostcheck.display());
+    let bench = Bench { hostcheck, folder: workspace::fresh_folder("bench/work")? };
+    let mut table = Table::begin();
+    if args.includes(Part::Peers) {
+        peers::measure(&bench, &mut table, &path::absolute(args.client.as_ref().ok_or("no --client")?)?)?;
+    }
+    if args.includes(Part::Hosts) {
+        args.host_names()?.iter().try_for_each(|host| real_hosts::measure(&bench, &mut table, host))?;
+    }
+    if args.includes(Part::Growth) {
+        growth::measure_memory(&bench, &mut table)?;
+    }
+    let missed = table.finish();
+    if args.includes(Part::Growth) {
+        growth::measure_time(&bench)?;
+    }
     Ok(ExitCode::from(u8::from(missed)))
-}
-
-struct Bench {
-    hostcheck: PathBuf,
-    folder: PathBuf,
-}
-
-/// The parts of a results file that the benchmark reads.
-#[derive(Deserialize)]
-struct Results {
-    results: Vec<CaseResult>,
-}
-
-#[derive(Deserialize)]
-struct CaseResult {
-    host: String,
-    scenario: String,
-    outcome: String,
-    duration_ms: f64,
-}
-
-impl Bench {
-    /// `line` is split at spaces.
-    fn hostcheck(&self, line: &str) -> Command {
-        let mut command = Command::new(&self.hostcheck);
-        command.args(line.split_whitespace()).current_dir(&self.folder).env_remove("GITHUB_ACTIONS");
-        command
-    }
-
-    fn write(&self, file: &str, text: &str) -> Result<()> {
-        let path = self.folder.join(file);
-        fs::create_dir_all(path.with_file_name(""))?;
-        Ok(fs::write(path, text)?)
-    }
-
-    fn cases_that_ran(&self, results_file: &str) -> Result<Vec<CaseResult>> {
-        let file: Results = serde_json::from_slice(&fs::read(self.folder.join(results_file))?)?;
-        Ok(file.results.into_iter().filter(|case| case.outcome != "skip").collect())
-    }
 }
