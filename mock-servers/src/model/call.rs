@@ -5,7 +5,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::event::OfferedTool;
-use crate::script::table::{Check, Table, ensure};
+use crate::script::table::{Validate, Validated};
+use crate::util::ensure;
 
 /// A tool call for the model to make.
 #[derive(Clone, Debug, Default, JsonSchema)]
@@ -15,6 +16,8 @@ pub struct Call {
     pub mock: Option<String>,
     /// The tool's name on the mock. It is found by its marker, whatever the host calls it.
     pub tool: Option<String>,
+    /// The tool is deliberately not one of the mock's.
+    pub absent: bool,
     /// A literal name, which is sent even if it was not offered. Beside `tool`, it is used if that is not found.
     pub name: Option<String>,
     /// `{}` by default.
@@ -43,9 +46,10 @@ impl Call {
 /// Mirrors [`Call`], so that its keys can be checked against each other as they are read.
 #[derive(Deserialize)]
 #[serde(remote = "Call", deny_unknown_fields, default = "Call::default")]
-struct Keys {
+struct CallKeys {
     mock: Option<String>,
     tool: Option<String>,
+    absent: bool,
     name: Option<String>,
     arguments: Option<Value>,
     parallel: bool,
@@ -57,18 +61,19 @@ struct Keys {
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-struct Unchecked(#[serde(with = "Keys")] Call);
+struct Unchecked(#[serde(with = "CallKeys")] Call);
 
-impl Check for Unchecked {
+impl Validate for Unchecked {
     fn check(&self) -> Result<(), String> {
         let Self(call) = self;
         ensure(call.tool.is_some() || call.name.is_some(), "a call needs `tool` or `name`")?;
+        ensure(call.tool.is_some() || !call.absent, "`absent` needs `tool`")?;
         ensure(call.tool.is_some() || call.mock.is_none(), "`mock` needs `tool`")
     }
 }
 
 impl<'de> Deserialize<'de> for Call {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Table::deserialize(deserializer).map(|Table(Unchecked(call))| call)
+        Validated::deserialize(deserializer).map(|Validated(Unchecked(call))| call)
     }
 }
