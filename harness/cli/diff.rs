@@ -12,7 +12,7 @@ use crate::console::say;
 
 #[derive(Args)]
 #[command(after_help = "\
-Exits 1 on a regression.
+Exits 1 when NEW fails in a way that OLD did not, or tests less.
 
 Examples:
   hostcheck diff v1.json v2.json

@@ -10,7 +10,7 @@ use hostcheck_runner::report::terminal::{foreign, text_diff};
 use hostcheck_runner::results::Exit;
 use hostcheck_runner::shelf::Bundle;
 
-use crate::console::{BOLD, say};
+use crate::console::{BOLD, complain, note, say};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  hostcheck review\n  hostcheck accept engine-muse/muse/inventory/")]
@@ -23,25 +23,38 @@ pub struct PendingArgs {
     golden: Option<PathBuf>,
 }
 
-fn pending(args: &PendingArgs, bundle: &Bundle) -> Result<Vec<Pending>> {
+/// The pending goldens that can be read, and the exit code for those that cannot.
+fn pending(args: &PendingArgs, bundle: &Bundle) -> Result<(Vec<Pending>, Exit)> {
     let filters: Vec<Filter> = args.filters.iter().map(|text| Filter::new(text)).collect();
-    let pending = Goldens::new(args.golden.as_deref(), bundle).pending(&filters)?;
-    if pending.is_empty() {
+    let found = Goldens::new(args.golden.as_deref(), bundle).pending(&filters)?;
+    if found.is_empty() {
         say("No golden is pending.");
     }
-    Ok(pending)
+    let mut exit = Exit::AsExpected;
+    let readable = found.into_iter().filter_map(|golden| or_complain(golden, &mut exit)).collect();
+    if exit != Exit::AsExpected {
+        note("mend or delete those files; the other goldens are not affected");
+    }
+    Ok((readable, exit))
+}
+
+/// Trouble with one golden is told and raises the exit code, but does not stop the others.
+fn or_complain<T>(outcome: Result<T>, exit: &mut Exit) -> Option<T> {
+    outcome.inspect_err(complain).map_err(|error| *exit = error.exit().max(*exit)).ok()
 }
 
 pub fn accept(args: &PendingArgs, bundle: &Bundle) -> Result<Exit> {
-    for golden in pending(args, bundle)? {
-        golden.accept()?;
-        say(format_args!("accepted {}", foreign(&golden.name)));
+    let (pending, mut exit) = pending(args, bundle)?;
+    for golden in pending {
+        if or_complain(golden.accept(), &mut exit).is_some() {
+            say(format_args!("accepted {}", foreign(&golden.name)));
+        }
     }
-    Ok(Exit::AsExpected)
+    Ok(exit)
 }
 
 pub fn review(args: &PendingArgs, bundle: &Bundle) -> Result<Exit> {
-    let pending = pending(args, bundle)?;
+    let (pending, mut exit) = pending(args, bundle)?;
     let mut answers = std::io::stdin().lines().map_while(std::io::Result::ok);
     let (mut accepted, mut rejected) = (0, 0);
     'goldens: for (index, golden) in pending.iter().enumerate() {
@@ -51,8 +64,8 @@ pub fn review(args: &PendingArgs, bundle: &Bundle) -> Result<Exit> {
         loop {
             say("[a]ccept, [r]eject, [s]kip or [q]uit?");
             match answers.next().as_deref().map(str::trim) {
-                Some("a" | "accept") => accepted += golden.accept().map(|()| 1)?,
-                Some("r" | "reject") => rejected += golden.reject().map(|()| 1)?,
+                Some("a" | "accept") => accepted += or_complain(golden.accept(), &mut exit).map_or(0, |()| 1),
+                Some("r" | "reject") => rejected += or_complain(golden.reject(), &mut exit).map_or(0, |()| 1),
                 Some("s" | "skip") => {}
                 Some("q" | "quit") | None => break 'goldens,
                 Some(_) => continue,
@@ -66,5 +79,5 @@ pub fn review(args: &PendingArgs, bundle: &Bundle) -> Result<Exit> {
             pending.len() - accepted - rejected
         ));
     }
-    Ok(Exit::AsExpected)
+    Ok(exit)
 }

@@ -8,6 +8,7 @@ mod diff;
 mod goldens;
 mod host;
 mod mock;
+mod mock_outputs;
 mod report;
 mod run;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]

@@ -32,6 +32,7 @@ pub struct MockArgs {
 }
 
 pub fn run(args: &MockArgs) -> Result<ExitCode> {
+    crate::mock_outputs::check(&args.script, args.tls.as_deref(), args.journal.as_deref())?;
     let script = Source::read(&args.script)?.parse()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start a runtime")?;
     let journal = Journal::new();

@@ -57,18 +57,24 @@ pub struct ReportArgs {
     /// Files written by `run --json`: any hosts, and every shard of each
     #[arg(required = true)]
     results: Vec<PathBuf>,
+    /// Refuse the files unless they hold this host, as when its job wrote none
+    #[arg(long, value_name = "NAME")]
+    expect_host: Vec<String>,
     #[command(flatten)]
     outputs: OutputArgs,
 }
 
 pub fn run(args: ReportArgs) -> Result<Exit> {
+    let outputs = args.outputs.outputs();
+    outputs.check(&args.results.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
     let files = args.results.into_iter().map(|path| report::read(&path).map(|results| (path, results)));
     let results = report::merge(files.collect::<Result<_>>()?)?;
-    conclude(&results, &args.outputs.outputs())
+    report::require_hosts(&results, &args.expect_host)?;
+    conclude(&results, &outputs, None)
 }
 
-/// Prints the unexpected cases and the summary, and writes the reports.
-pub fn conclude(results: &Results, outputs: &Outputs) -> Result<Exit> {
+/// Prints the unexpected cases and the summary, and writes the reports. `advice` goes just above the last line.
+pub fn conclude(results: &Results, outputs: &Outputs, advice: Option<&str>) -> Result<Exit> {
     for case in results.unexpected() {
         say(format_args!(
             "\n{}\n{}",
@@ -77,6 +83,9 @@ pub fn conclude(results: &Results, outputs: &Outputs) -> Result<Exit> {
         ));
     }
     say(format_args!("\n{}", terminal::summary(results).trim_end()));
-    outputs.write(results)?;
-    Ok(results.exit())
+    let written = outputs.write(results);
+    say("");
+    advice.inspect(|advice| say(terminal::foreign(advice)));
+    say(terminal::conclusion(results).trim_end());
+    written.map(|()| results.exit())
 }

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use hostcheck_runner::corpus::Filter;
@@ -92,6 +92,8 @@ pub struct RunArgs {
 
 pub fn run(args: RunArgs, bundle: &Bundle) -> Result<Exit> {
     let outputs = args.outputs.outputs();
+    let inputs = args.host.iter().map(Path::new).chain(args.bin.as_deref()).chain(args.baseline.as_deref());
+    outputs.check(&inputs.collect::<Vec<_>>())?;
     let corpus = bundle.checkout.iter().flat_map(|folder| ["--corpus".to_owned(), folder.display().to_string()]);
     let options = Options {
         selection: args.selection.selection(args.slow),
@@ -114,12 +116,10 @@ pub fn run(args: RunArgs, bundle: &Bundle) -> Result<Exit> {
     let mut progress = Progress(None);
     let results = run::run(bundle, &options, &mut progress)?;
     progress.0.inspect(ProgressBar::finish_and_clear);
-    let exit = conclude(&results, &outputs)?;
-    if results.results.iter().any(|result| result.outcome == Outcome::Changed) {
-        let golden = options.golden.map(|folder| format!(" --golden {}", folder.display())).unwrap_or_default();
-        say(format_args!("Go through the changed goldens with `hostcheck review{golden}`."));
-    }
-    Ok(exit)
+    let has_changes = results.results.iter().any(|result| result.outcome == Outcome::Changed);
+    let golden = options.golden.map(|folder| format!(" --golden {}", folder.display())).unwrap_or_default();
+    let advice = has_changes.then(|| format!("Go through the changed goldens with `hostcheck review{golden}`."));
+    conclude(&results, &outputs, advice.as_deref())
 }
 
 /// A bar and the unexpected cases on a terminal; a line for every case elsewhere.

@@ -87,3 +87,33 @@ fn a_host_that_keeps_no_goldens_gets_no_files() {
     assert!(!folder.path("golden").exists());
     assert!(folder.results()[0]["snapshot"].is_string());
 }
+
+#[test]
+fn output_too_large_for_a_golden_leaves_none_and_blocks_no_other() {
+    let folder = pinning("talk; test -z \"$LARGE\" || yes a | head -c 4300000");
+    folder.scenario("large", format!("env.LARGE = '1'\n{LISTS_TOOLS}golden = true"));
+    folder.run("").exits(3).says("a golden holds at most 4 MiB");
+    folder.hostcheck("accept").exits(0).says("accepted sh/own/listed").never_says("large");
+}
+
+#[test]
+fn a_damaged_pending_golden_blocks_no_other() {
+    let folder = pinning("talk");
+    folder.write("golden/sh/a.snap.new", "no header").write("golden/sh/b.snap.new", "x".repeat(5 << 20));
+    folder.write("golden/sh/c.snap.new", "---\n\n---\nnew").write("golden/sh/c.snap", "another kind");
+    for (command, answers) in [("accept", ""), ("review", "a\n")] {
+        folder.write(PENDING, format!("---\n\n---\n{command}\n"));
+        Ran::of(folder.command(command), answers).exits(2).says("a.snap.new").says("b.snap.new").says("c.snap:");
+        assert!(folder.read(GOLDEN).contains(command));
+    }
+    assert_eq!(folder.read("golden/sh/c.snap"), "another kind");
+}
+
+#[test]
+fn a_pending_golden_is_not_written_through_a_link() {
+    let folder = pinning("talk");
+    folder.write("precious", "keep").write("golden/sh/own/.keep", "");
+    std::os::unix::fs::symlink(folder.path("precious"), folder.path(PENDING)).unwrap();
+    folder.run("").exits(1);
+    assert_eq!(folder.read("precious"), "keep");
+}

@@ -2,10 +2,12 @@
 
 mod adapters;
 mod bad_input;
+mod baseline_updates;
 mod baselines;
 mod corpus;
 mod docs;
 mod goldens;
+mod outputs;
 mod repeatability;
 mod reports;
 mod running;

@@ -1,6 +1,10 @@
 //! `report`, `diff`, and the report options of `run`.
 
-use crate::support::{Folder, LISTS_TOOLS, Ran};
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{ADAPTER, Folder, LISTS_TOOLS, Ran, own_run};
 
 /// A folder with `pass.json` and `fail.json`, from a host that works and one that does not.
 fn with_results() -> Folder {
@@ -63,7 +67,7 @@ fn shards_merge_into_the_whole_run_and_only_into_that() {
     shard("1/2", "1.json");
     shard("2/2", "2.json");
 
-    folder.hostcheck("report 2.json 1.json --json results.json").exits(1).says("3 cases, 1 unexpected");
+    folder.hostcheck("report 2.json 1.json --json results.json").exits(1).says("3 cases, 1 unexpected; 3 judged");
     assert_eq!(verdicts(), whole);
     for (files, cause) in [
         ("1.json", "shard 2/2 is missing"),
@@ -83,4 +87,55 @@ fn diff_exits_1_on_a_regression_and_2_on_a_bad_file() {
     folder.hostcheck("diff fail.json pass.json").exits(0).says("Fixes (1)\n  own/listed  fail -> pass");
     folder.hostcheck("diff pass.json cut.json").exits(2).says("cut.json:2:");
     folder.hostcheck("diff absent.json pass.json").exits(2).says("absent.json: ");
+}
+
+#[test]
+fn a_host_that_was_judged_on_nothing_fails_the_run_in_every_report() {
+    let folder = Folder::new();
+    folder.write("sh.toml", ADAPTER.split("[command.connect]").next().unwrap()).scenario("again", LISTS_TOOLS);
+    let ran = folder.run("--junit junit --html html --markdown markdown --matrix matrix --github").exits(1);
+    let ran = ran.says("2 skipped: the adapter has no").says("::error title=hostcheck on sh::no case was judged");
+    assert_eq!(ran.text.lines().find(|line| line.starts_with("2 cases")), Some("2 cases, 1 problem; 0 judged"));
+    for report in ["junit", "html", "markdown", "matrix"] {
+        assert!(folder.read(report).contains("2 skipped: the adapter has no"), "{report}");
+    }
+    folder.hostcheck("report results.json").exits(1);
+    folder.hostcheck("diff results.json results.json").exits(1).says("no case was judged");
+}
+
+#[test]
+fn shards_are_judged_as_a_whole() {
+    let folder = Folder::new();
+    folder.scenario("skipped", format!("os = 'windows'\n{LISTS_TOOLS}"));
+    for (shard, exit) in [(1, 0), (2, 1), (3, 0)] {
+        folder.run(&format!("--shard {shard}/3")).exits(exit);
+        folder.write(&format!("{shard}.json"), folder.read("results.json"));
+    }
+    folder.hostcheck("report 1.json 2.json 3.json --expect-host sh").exits(0).says("all as expected; 1 judged");
+    folder.hostcheck("report 1.json 2.json 3.json --expect-host acme").exits(2).says("no file holds host `acme`");
+    folder.hostcheck("diff 1.json 1.json").exits(3).says("shard 1 of 3");
+}
+
+#[test]
+fn diff_exits_1_when_a_case_fails_in_another_way() {
+    let folder = Folder::new();
+    folder.scenario("listed", format!("{LISTS_TOOLS}expect.exit = 0")).client("true").run("").exits(1);
+    folder.write("old.json", folder.read("results.json"));
+    for client in ["kill -SEGV $$", "talk; exit 1"] {
+        folder.client(client).run("").exits(1);
+        folder.hostcheck("diff old.json results.json").exits(1).says("Still failing, in another way (1)");
+    }
+}
+
+#[test]
+fn a_signal_makes_the_exit_code_3_and_fail_fast_does_not() {
+    let folder = Folder::new();
+    folder.scenario("then-hangs", format!("{LISTS_TOOLS}env.HANG = '1'"));
+    folder.client("test -z \"$HANG\" && exit; echo $$ >\"$here/host\"; sleep 600");
+    let mut runner = folder.command(&own_run("--jobs 1")).stdout(Stdio::null()).spawn().unwrap();
+    folder.await_pid("host");
+    kill_process(Pid::from_child(&runner), Signal::INT).unwrap();
+    assert_eq!((runner.wait().unwrap().code(), folder.outcomes()), (Some(3), vec!["fail".to_owned()]));
+    folder.hostcheck("report results.json").exits(3).says("was interrupted");
+    folder.run("--jobs 1 --fail-fast").exits(1).says("stopped early");
 }

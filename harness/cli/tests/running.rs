@@ -131,8 +131,10 @@ fn system_files_appear_in_a_private_etc_or_the_case_is_skipped() {
     let folder = Folder::new();
     let file = "[[file]]\npath = '{{system}}/etc/hostcheck-test/policy'\ntext = 'managed'\n";
     folder.scenario("listed", format!("{LISTS_TOOLS}expect.stdout = 'managed'\n{file}"));
-    folder.client("test -s /etc/passwd && talk; cat /etc/hostcheck-test/policy").run("").exits(0);
+    folder.client("test -s /etc/passwd && talk; cat /etc/hostcheck-test/policy");
+    let ran = folder.run("");
     let isolated = !folder.read("results.json").contains("not_isolated");
+    ran.exits(if isolated { 0 } else { 1 });
     assert_eq!(folder.outcomes(), [if isolated { "pass" } else { "skip" }]);
     assert!(!std::path::Path::new("/etc/hostcheck-test").exists());
 }
@@ -178,7 +180,7 @@ fn what_the_host_or_system_lacks_is_a_skip_with_its_reason() {
         (LISTS_TOOLS.replace("[server.docs]", "[server.docs]\nargs = ['x']"), "does not pass `args`"),
         (format!("{LISTS_TOOLS}expect.model.requests = 1"), "scripted model"),
     ] {
-        folder.scenario("listed", text).run("").exits(0);
+        folder.scenario("listed", text).run("").exits(1).says("no case was judged");
         let result = &folder.results()[0];
         assert_eq!(result["outcome"], "skip");
         assert!(result["reason"].as_str().unwrap().contains(reason), "{result}");

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use crate::results::Exit;
+use crate::exit::Exit;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

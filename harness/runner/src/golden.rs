@@ -11,7 +11,7 @@ use crate::host::Host;
 use crate::results::{Problem, ProblemKind};
 use crate::scenario::Case;
 use crate::shelf::{Bundle, Shelf};
-use crate::source::Source;
+use crate::source::{MAX_SOURCE_BYTES, Source};
 
 pub struct Goldens {
     /// Where pending goldens go, and the first place to look for accepted ones.
@@ -35,6 +35,8 @@ pub struct Pending {
     pub old: Option<String>,
     pub new: String,
     path: PathBuf,
+    /// The whole file, as it was when `new` was taken from it.
+    text: String,
 }
 
 impl Goldens {
@@ -65,15 +67,21 @@ impl Goldens {
         let stored = self.stored(&format!("{}/{}", host.name, case.id))?;
         let required = host.adapter.goldens_required;
         let wanted = required || self.named_by_user || self.folder.join(&host.name).is_dir();
+        // This also keeps the write below from following a link to some other file.
+        self.withdraw(host, case);
         if stored.as_deref() == Some(snapshot) || (stored.is_none() && !wanted) {
-            self.withdraw(host, case);
             return Ok(Comparison::Agrees);
         }
         // JSON strings are valid YAML.
         let (source, title) = (serde_json::Value::from(&*case.source.name), serde_json::Value::from(&*case.title));
-        disk::write_atomically(&self.pending_path(host, case), |file| {
-            write!(file, "---\nsource: {source}\ndescription: {title}\n---\n{snapshot}\n")
-        })?;
+        let text = format!("---\nsource: {source}\ndescription: {title}\n---\n{snapshot}\n");
+        if text.len() as u64 > MAX_SOURCE_BYTES {
+            let (size, limit) = (text.len(), MAX_SOURCE_BYTES / disk::MIB);
+            return Err(Error::Harness(format!(
+                "the pinned output has {size} bytes, and a golden holds at most {limit} MiB; pin less"
+            )));
+        }
+        disk::write_atomically(&self.pending_path(host, case), |file| file.write_all(text.as_bytes()))?;
         Ok(if stored.is_none() && !required { Comparison::Agrees } else { Comparison::Differs(stored) })
     }
 
@@ -105,22 +113,28 @@ impl Goldens {
     }
 
     /// The filters apply to the case id, with or without the host before it.
-    pub fn pending(&self, filters: &[Filter]) -> Result<Vec<Pending>> {
+    /// One that cannot be read is an error of its own, and does not cost the others.
+    pub fn pending(&self, filters: &[Filter]) -> Result<Vec<Result<Pending>>> {
         let files = if self.folder.exists() { Shelf::Folder(self.folder.clone()).list("")? } else { Vec::new() };
         let names = files.iter().filter_map(|file| file.strip_suffix(".snap.new"));
         let chosen =
             names.filter(|name| admits(filters, name) || admits(filters, name.split_once('/').unwrap_or_default().1));
         let read = |name: &str| {
             let path = self.folder.join(format!("{name}.snap.new"));
-            Ok(Pending { name: name.to_owned(), old: self.stored(name)?, new: body(&Source::read(&path)?)?, path })
+            if !path.is_file() {
+                return Err(Error::input_at(&path, "not a regular file"));
+            }
+            let source = Source::read(&path)?;
+            Ok(Pending { name: name.to_owned(), old: self.stored(name)?, new: body(&source)?, path, text: source.text })
         };
-        chosen.map(read).collect()
+        Ok(chosen.map(read).collect())
     }
 }
 
 impl Pending {
     pub fn accept(&self) -> Result<()> {
-        fs::rename(&self.path, self.path.with_extension("")).doing(format_args!("accept {}", self.path.display()))
+        disk::write_atomically(&self.path.with_extension(""), |file| file.write_all(self.text.as_bytes()))?;
+        self.reject()
     }
 
     pub fn reject(&self) -> Result<()> {

@@ -9,6 +9,7 @@ pub mod checkup;
 pub mod corpus;
 pub mod disk;
 pub mod error;
+pub mod exit;
 pub mod golden;
 pub mod halt;
 pub mod host;
@@ -27,6 +28,7 @@ pub mod shelf;
 pub mod source;
 mod template;
 pub mod text;
+pub mod version;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -2,50 +2,14 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::error::{Result, suggestion};
+pub use crate::results::{Level, Rule};
 use crate::source::{KeyPath, Source};
 
 /// The rule that a host breaks by sending a malformed message, in any scenario.
 pub const WELL_FORMED: &str = "mcp.rpc.well-formed";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Level {
-    Must,
-    Should,
-    Vendor,
-    Practice,
-    /// Reported, but no part of a conformance claim.
-    Undocumented,
-}
-
-impl Level {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Must => "MUST",
-            Self::Should => "SHOULD",
-            Self::Vendor => "vendor",
-            Self::Practice => "practice",
-            Self::Undocumented => "undocumented",
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Rule {
-    pub id: String,
-    pub level: Level,
-    pub statement: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub source: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub dialect: Option<String>,
-    /// The host version since which it holds.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub since: Option<String>,
-}
 
 /// A `rules.toml` file.
 #[derive(Deserialize, JsonSchema)]
@@ -92,6 +56,7 @@ impl Rulebook {
                 level: declared.level.or(file.level).ok_or_else(|| refuse("has no `level`"))?,
                 statement: declared.statement,
                 source: declared.source.or_else(|| file.source.clone()),
+                url: None,
                 dialect: file.dialect.clone(),
                 since: declared.since,
                 id: id.clone(),

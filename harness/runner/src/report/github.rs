@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use super::case::Status;
-use super::markdown;
 use super::terminal::plain_details;
+use super::{markdown, overall};
 use crate::error::{Doing, Result};
 use crate::results::Results;
 use crate::text::{abridged, printable};
@@ -33,7 +33,14 @@ fn append_summary(results: &Results, path: &Path) -> io::Result<()> {
 }
 
 pub fn annotations(results: &Results) -> String {
-    let mut out = String::new();
+    // GitHub shows only the first ten errors, so those of the whole run come first.
+    let (mut out, title) = (String::new(), [("title", "hostcheck".to_owned())]);
+    if let Some(why) = overall::missing_cases(results) {
+        out += &command("error", &title, &format!("Incomplete: {why}."));
+    }
+    for problem in overall::problems(results) {
+        out += &command("error", &[("title", format!("hostcheck on {}", problem.host))], &problem.message);
+    }
     for case in results.unexpected() {
         let title = format!("{} {} on {}", Status::of(case).label(), case.scenario, case.host);
         let mut properties = vec![("title", title)];
@@ -43,12 +50,8 @@ pub fn annotations(results: &Results) -> String {
         }
         out += &command("error", &properties, plain_details(case, &results.rules).trim_end());
     }
-    for problem in &results.problems {
-        out += &command("error", &[("title", format!("hostcheck on {}", problem.host))], &problem.message);
-    }
-    let title = [("title", "hostcheck".to_owned())];
-    if results.incomplete {
-        out += &command("error", &title, "The run was interrupted, so cases are missing.");
+    for note in &results.notes {
+        out += &command("notice", &[("title", format!("hostcheck on {}", note.host))], &note.message);
     }
     if let Some(why) = &results.not_isolated {
         out += &command("warning", &title, &format!("Hosts ran without a private network: {why}"));

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 
 use super::terminal::inline;
 use crate::disk::{MIB, read_text};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, suggestion};
 use crate::results::{FORMAT, HostInfo, Results, ShardInfo};
 use crate::text::abridged;
 
@@ -79,9 +79,11 @@ pub fn merge(files: Vec<(PathBuf, Results)>) -> Result<Results> {
         parts.values().map(|parts| (parts[0].host.name.clone(), parts[0].host.clone())).collect();
 
     let (mut rules, mut results, mut problems) = (IndexMap::new(), Vec::new(), IndexMap::new());
-    let (mut incomplete, mut not_isolated) = (false, None);
+    let (mut incomplete, mut interrupted, mut not_isolated, mut notes) = (false, false, None, IndexSet::new());
     for (_, file) in files {
         incomplete |= file.incomplete;
+        interrupted |= file.interrupted;
+        notes.extend(file.notes);
         not_isolated = not_isolated.or(file.not_isolated);
         rules.extend(file.rules.into_iter().map(|rule| (rule.id.clone(), rule)));
         results.extend(file.results);
@@ -94,13 +96,24 @@ pub fn merge(files: Vec<(PathBuf, Results)>) -> Result<Results> {
     Ok(Results {
         format: FORMAT,
         incomplete,
+        interrupted,
         shard: None,
         not_isolated,
         hosts: hosts.into_values().collect(),
         rules: rules.into_values().collect(),
         results,
         problems: problems.into_values().collect(),
+        notes: notes.into_iter().collect(),
     })
+}
+
+/// Refuses results that lack one of these hosts, as when its job wrote no file.
+pub fn require_hosts(results: &Results, wanted: &[String]) -> Result<()> {
+    let names = || results.hosts.iter().map(|host| &host.name);
+    match wanted.iter().find(|wanted| !names().any(|name| name == *wanted)) {
+        Some(name) => Err(Error::Input(inline(&format!("no file holds host `{name}`{}", suggestion(name, names()))))),
+        None => Ok(()),
+    }
 }
 
 fn check_whole(parts: &[Part]) -> Result<(), String> {

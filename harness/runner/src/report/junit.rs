@@ -7,6 +7,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::case::{Status, area, cause};
+use super::overall;
 use super::tally::{self, HostTally};
 use super::terminal::plain_details;
 use crate::results::{CaseResult, Results};
@@ -19,10 +20,18 @@ pub fn write(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     report.serialize(out).map_err(io::Error::other)
 }
 
+pub fn is_report(head: &str) -> bool {
+    head.starts_with("<?xml") && head.contains(r#"<testsuites name="hostcheck""#)
+}
+
 fn host_suite(tally: &HostTally, results: &Results) -> TestSuite {
     let mut suite = TestSuite::new(xml(&tally.host.name));
     suite.add_property(("version", xml(&tally.host.version).as_str()));
     suite.set_time(Duration::from_millis(tally.cases.iter().fold(0, |sum, case| case.duration_ms.saturating_add(sum))));
+    let notes = results.notes.iter().filter(|note| note.host == tally.host.name).map(|note| note.message.clone());
+    for note in overall::caveats(results).into_iter().chain(notes) {
+        suite.add_property(("note", xml(&note).as_str()));
+    }
     // Readers of JUnit fold tests of one name into one, which would hide a failed repetition.
     let mut runs = HashMap::<&str, usize>::new();
     for case in &tally.cases {
@@ -69,11 +78,12 @@ fn run_suite(results: &Results) -> Option<TestSuite> {
         test.set_classname("hostcheck");
         suite.add_test_case(test);
     };
-    for problem in &results.problems {
-        add(&format!("{}: {}", problem.host, problem.message), NonSuccessKind::Failure, &problem.message);
+    for problem in overall::problems(results) {
+        let headline = problem.message.lines().next().unwrap_or_default();
+        add(&format!("{}: {headline}", problem.host), NonSuccessKind::Failure, &problem.message);
     }
-    if results.incomplete {
-        add("the run is complete", NonSuccessKind::Error, "the run was interrupted, so cases are missing");
+    if let Some(why) = overall::missing_cases(results) {
+        add("the run is complete", NonSuccessKind::Error, why);
     }
     (suite.tests > 0).then_some(suite)
 }

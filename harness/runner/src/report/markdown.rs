@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::case::{Status, area, cause};
-use super::counted;
+use super::overall;
 use super::tally::{self, Counts, HostTally};
 use super::terminal::plain_details;
-use crate::results::{CaseResult, HostInfo, Results};
+use super::words::counted;
+use crate::results::{CaseResult, HostInfo, Note, Results};
 use crate::text::{abridged, printable};
 
 const DETAILS_LIMIT: usize = 8000;
@@ -15,17 +16,20 @@ const DETAILS_LIMIT: usize = 8000;
 pub fn report(results: &Results, limit: usize) -> String {
     const CUT: &str = "\nThe rest is left out for size. The results file and the HTML report hold everything.\n";
     let hosts = tally::by_host(results);
+    let problems = overall::problems(results);
     let heading = |title: &str, count: usize| (count > 0).then(|| format!("\n### {title}\n\n"));
     let known = || results.results.iter().filter(|case| Status::of(case) == Status::Known);
 
-    let parts = [format!("## hostcheck: {}\n", tally::conclusion(results))]
+    let parts = [format!("## hostcheck: {}\n", overall::conclusion(results))]
         .into_iter()
-        .chain(tally::caveats(results).into_iter().map(|caveat| format!("\n> **Note:** {}\n", text(&caveat))))
+        .chain(overall::caveats(results).into_iter().map(|caveat| format!("\n> **Note:** {}\n", text(&caveat))))
         .chain([outcomes(&hosts), claims(&hosts), format!("\n### Areas\n\n{}", matrix(results))])
-        .chain(heading("Problems", results.problems.len()))
-        .chain(results.problems.iter().map(|it| format!("- **{}**: {}\n", text(&it.host), text(&it.message))))
+        .chain(heading("Problems", problems.len()))
+        .chain(problems.iter().map(list_item))
         .chain(heading("Unexpected", results.unexpected().count()))
         .chain(results.unexpected().map(|case| details(case, results)))
+        .chain(heading("Notes", results.notes.len()))
+        .chain(results.notes.iter().map(list_item))
         .chain(heading(&counted(known().count(), "known failure"), known().count()))
         .chain(known().map(|it| format!("- **{}** {}: {}\n", text(&it.host), text(&it.scenario), text(cause(it)))));
 
@@ -37,6 +41,15 @@ pub fn report(results: &Results, limit: usize) -> String {
         out += &part;
     }
     out
+}
+
+pub fn is_report(head: &str) -> bool {
+    head.starts_with("## hostcheck: ")
+}
+
+fn list_item(note: &Note) -> String {
+    let lines: Vec<String> = note.message.lines().map(|line| text(line.trim())).collect();
+    format!("- **{}**: {}\n", text(&note.host), lines.join("<br>"))
 }
 
 fn outcomes(hosts: &[HostTally]) -> String {
@@ -63,8 +76,20 @@ fn claims(hosts: &[HostTally]) -> String {
     out
 }
 
+/// The matrix, with what a reader would miss without the rest of the report.
+pub fn matrix_alone(results: &Results) -> String {
+    let is_partial = results.incomplete || results.is_one_shard();
+    let caveats = overall::caveats(results).into_iter().filter(|_| is_partial).map(|it| format!("\n{}\n", text(&it)));
+    let unjudged = results.unjudged_hosts().map(|host| overall::judged_on_nothing(results, host));
+    [matrix(results)].into_iter().chain(caveats).chain(unjudged.map(|it| format!("\n{}", list_item(&it)))).collect()
+}
+
+pub fn is_matrix(head: &str) -> bool {
+    head.starts_with("| Area | ") && head.contains("\n|---|--:|")
+}
+
 /// Cases by area and host.
-pub fn matrix(results: &Results) -> String {
+fn matrix(results: &Results) -> String {
     let hosts = tally::by_host(results);
     let mut areas = BTreeMap::<&str, Vec<Counts>>::new();
     for (column, tally) in hosts.iter().enumerate() {

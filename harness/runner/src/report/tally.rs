@@ -7,8 +7,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::case::Status;
-use crate::results::{CaseResult, HostInfo, Outcome, Results};
-use crate::rules::Level;
+use crate::results::{CaseResult, HostInfo, Level, Outcome, Results};
 
 /// How many cases ended in each way.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -153,27 +152,4 @@ impl<'a> HostTally<'a> {
         }
         claims.into_values().collect()
     }
-}
-
-/// What a reader must know before relying on the counts.
-pub fn caveats(results: &Results) -> Vec<String> {
-    let incomplete = results.incomplete.then(|| "Incomplete: the run was interrupted, so cases are missing.".into());
-    let shard = results.shard.as_ref().filter(|shard| shard.count > 1).map(|shard| {
-        format!("This is shard {} of {}. Merge all shards before you claim anything.", shard.index, shard.count)
-    });
-    let exposed = results.not_isolated.as_ref().map(|why| format!("Hosts ran without a private network: {why}"));
-    [incomplete, shard, exposed].into_iter().flatten().collect()
-}
-
-/// The sentence that goes with the exit code.
-pub fn conclusion(results: &Results) -> String {
-    let cases = super::counted(results.results.len(), "case");
-    let unexpected = results.unexpected().count();
-    let news = [
-        (unexpected > 0).then(|| format!("{unexpected} unexpected")),
-        (!results.problems.is_empty()).then(|| super::counted(results.problems.len(), "problem")),
-        results.incomplete.then(|| "run incomplete".into()),
-    ];
-    let news: Vec<_> = news.into_iter().flatten().collect();
-    if news.is_empty() { format!("{cases}, all as expected") } else { format!("{cases}, {}", news.join(", ")) }
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use anstyle::{AnsiColor, Style};
 
 use super::case::{Status, cause, failed_checks};
-use super::counted;
+use super::overall;
 use super::tally::{self, HostTally};
 use super::word_diff::{self, Line, Piece};
-use crate::results::{CaseResult, Exit, Moment, Outcome, Results};
-use crate::rules::Rule;
+use super::words::counted;
+use crate::results::{CaseResult, Exit, Moment, Outcome, Results, Rule};
 use crate::text::{abridged, printable};
 
 pub(super) const BOLD: Style = Style::new().bold();
@@ -132,14 +132,18 @@ pub fn summary(results: &Results) -> String {
         }
         sections.push(list);
     }
-    if !results.problems.is_empty() {
-        let lines = results.problems.iter().map(|it| block(&format!("{}: {}", it.host, it.message), 2, RED));
-        sections.push(format!("{BOLD}Problems{BOLD:#}\n{}", lines.collect::<String>()));
+    for (title, notes, style) in [("Notes", &results.notes, YELLOW), ("Problems", &overall::problems(results), RED)] {
+        let lines: String = notes.iter().map(|it| block(&format!("{}: {}", it.host, it.message), 2, style)).collect();
+        sections.extend((!notes.is_empty()).then(|| format!("{BOLD}{title}{BOLD:#}\n{lines}")));
     }
-    let caveats: String = tally::caveats(results).iter().map(|caveat| block(caveat, 0, YELLOW)).collect();
-    let style = if results.exit() == Exit::AsExpected { GREEN } else { RED };
-    sections.push(caveats + &block(&tally::conclusion(results), 0, style.bold()));
     sections.join("\n")
+}
+
+/// The last lines of a run: what limits its counts, and how many cases were judged.
+pub fn conclusion(results: &Results) -> String {
+    let caveats: String = overall::caveats(results).iter().map(|caveat| block(caveat, 0, YELLOW)).collect();
+    let style = if results.exit() == Exit::AsExpected { GREEN } else { RED };
+    caveats + &block(&overall::conclusion(results), 0, style.bold())
 }
 
 fn host_summary(tally: &HostTally) -> String {

@@ -81,8 +81,8 @@ pub fn run(bundle: &Bundle, options: &Options, observer: &mut dyn Observer) -> R
     if let Some(reason) = &not_isolated {
         observer.note(&not_isolated_note(reason));
     }
-    let interrupted = crate::interrupt::watch()?;
-    let mut conditions = Conditions { interrupted, ..Conditions::default() };
+    let signalled = crate::interrupt::watch()?;
+    let mut conditions = Conditions { interrupted: signalled.child_token(), ..Conditions::default() };
     hosts.iter_mut().for_each(|host| host.learn_version(&conditions));
     (conditions.keep_sandboxes, conditions.record_all) = (options.keep, options.record_all);
     conditions.separate_networks = not_isolated.is_none();
@@ -91,13 +91,16 @@ pub fn run(bundle: &Bundle, options: &Options, observer: &mut dyn Observer) -> R
     let (mut baselines, mut problems, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
     for host in &hosts {
         let (filters, dialect) = (&options.selection.filters, host.adapter.dialect.as_deref());
-        let baseline = baseline_of(host, own_baseline.as_ref(), bundle, observer)?;
+        if let Some(baseline) = baseline_of(host, &hosts, own_baseline.as_ref(), bundle)? {
+            let listed = baseline.filters();
+            let listed = if listed.is_empty() { Vec::new() } else { corpus.matching(&listed)? };
+            let existing = listed.into_iter().filter(|case| case.applies_to(dialect)).map(|case| case.id);
+            baselines.push((baseline, existing.collect::<Vec<_>>()));
+        }
         // One shard reports what all of them would find.
         if options.shard.is_none_or(|shard| shard.index == 1) {
             problems.extend(goldens.orphans(host, filters, &loaded)?);
-            problems.extend(baseline.iter().flat_map(|it| it.unmatched(&corpus, filters, &loaded, dialect)));
         }
-        baselines.extend(baseline);
         let own: Vec<&Case> = selected.iter().copied().filter(|case| case.applies_to(dialect)).collect();
         for case in options.shard.iter().fold(own, |cases, shard| shard.deal(cases)) {
             jobs.extend(std::iter::repeat_n((host, case), options.repeat));
@@ -111,7 +114,7 @@ pub fn run(bundle: &Bundle, options: &Options, observer: &mut dyn Observer) -> R
     let mut results = Vec::with_capacity(jobs.len());
     let record = |result: Option<CaseResult>| {
         let Some(mut result) = result else { return };
-        baselines.iter().for_each(|baseline| baseline.excuse(&mut result));
+        baselines.iter().for_each(|(baseline, _)| baseline.excuse(&mut result));
         observer.finished(&result);
         if options.fail_fast && result.exit() != Exit::AsExpected {
             conditions.interrupted.cancel();
@@ -130,19 +133,22 @@ pub fn run(bundle: &Bundle, options: &Options, observer: &mut dyn Observer) -> R
 
     results
         .sort_by_cached_key(|result| (hosts.iter().position(|host| host.name == result.host), result.scenario.clone()));
-    problems.extend(baselines.iter().flat_map(|baseline| baseline.now_passing(&results)));
     let applies =
         |dialect: &Option<String>| dialect.is_none() || hosts.iter().any(|host| host.adapter.dialect == *dialect);
-    Ok(Results {
+    let mut results = Results {
         format: FORMAT,
         incomplete: results.len() < jobs.len(),
+        interrupted: results.len() < jobs.len() && signalled.is_cancelled(),
         shard: options.shard.map(|shard| shard.info(selected.iter().copied())),
         not_isolated,
         hosts: hosts.iter().map(Host::info).collect(),
         rules: corpus.rulebook.rules.values().filter(|rule| applies(&rule.dialect)).cloned().collect(),
         results,
         problems,
-    })
+        notes: Vec::new(),
+    };
+    baselines.iter().for_each(|(baseline, existing)| baseline.review(existing, &mut results));
+    Ok(results)
 }
 
 fn nothing_selected(loaded: &[Case], options: &Options) -> Error {
@@ -157,19 +163,14 @@ fn nothing_selected(loaded: &[Case], options: &Options) -> Error {
     Error::Input(format!("nothing is selected: {cause}"))
 }
 
-fn baseline_of(
-    host: &Host,
-    own: Option<&Source>,
-    bundle: &Bundle,
-    observer: &mut dyn Observer,
-) -> Result<Option<Baseline>> {
+fn baseline_of(host: &Host, hosts: &[Host], own: Option<&Source>, bundle: &Bundle) -> Result<Option<Baseline>> {
     let source = match own {
         Some(source) => Some(source.clone()),
         None if host.is_bundled => bundle.hosts.read(&format!("{}.baseline.toml", host.name))?,
         None => None,
     };
-    let Some(source) = source else { return Ok(None) };
-    Ok(Baseline::for_host(&source, host)?.inspect_err(|why| observer.note(&format!("no baseline applies: {why}"))).ok())
+    let names: Vec<&str> = hosts.iter().map(|host| host.name.as_str()).collect();
+    source.map(|source| Baseline::open(&source, &host.name, &host.version, &names)).transpose()
 }
 
 fn cost(host: &Host, case: &Case, conditions: &Conditions) -> Cost {

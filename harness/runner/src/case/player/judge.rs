@@ -95,7 +95,7 @@ impl Player<'_> {
             // A probe of the harness's own cites no rule.
             let all = case.rules.iter().cloned().chain(case.rules.is_empty().then(String::new));
             let rules: Vec<String> = rule.map_or_else(|| all.collect(), |rule| vec![rule.clone()]);
-            rules.into_iter().map(move |rule| Failure { rule, message: message.clone(), line })
+            rules.into_iter().map(move |rule| Failure::from_message(rule, message.clone(), line))
         };
         let number = self.step + 1;
         let fault =
@@ -112,5 +112,5 @@ pub(super) fn malformed(seen: &Seen) -> Option<Failure> {
     let Event::Malformed { problem, text, .. } = &seen.entry.event else { return None };
     let message =
         format!("a malformed message to `{}`: {problem}\n    seen: {}", seen.entry.source, abridged(text, 2000));
-    Some(Failure { rule: WELL_FORMED.to_owned(), message, line: None })
+    Some(Failure::from_message(WELL_FORMED.to_owned(), message, None))
 }

@@ -10,7 +10,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::tally::{self, HostTally, Verdict};
 use super::terminal::inline;
 use crate::error::{Error, Result, suggestion};
-use crate::results::{CaseResult, Exit, Outcome, Results};
+use crate::results::{CaseResult, Exit, HostInfo, Outcome, Results, Signature};
 
 /// One side of a comparison.
 #[derive(Clone, Copy)]
@@ -26,6 +26,8 @@ pub struct Comparison<'a> {
     pairs: Vec<HostPair<'a>>,
     only_old: Vec<&'a str>,
     only_new: Vec<&'a str>,
+    /// The hosts in `only_old` were left out on purpose.
+    is_narrowed: bool,
 }
 
 struct HostPair<'a> {
@@ -47,6 +49,10 @@ enum Shift {
     Regression,
     Fix,
     FailsDifferently,
+    /// It fails in fewer ways than before, or only at times.
+    FailsLess,
+    /// It fails, and the old results do not say whether it did before.
+    FailsUncompared,
     NoLongerTested,
     NewlyTested,
     NotComparable,
@@ -73,8 +79,12 @@ impl<'a> Runs<'a> {
         (1..self.0.len()).contains(&self.failed())
     }
 
-    fn blamed(&self) -> BTreeSet<&'a str> {
-        self.0.iter().flat_map(|case| &case.failures).map(|failure| failure.rule.as_str()).collect()
+    fn was_judged(&self) -> bool {
+        self.0.iter().any(|case| case.was_judged())
+    }
+
+    fn signatures(&self) -> BTreeSet<Signature<'a>> {
+        self.0.iter().flat_map(|case| &case.failures).map(|failure| failure.signature()).collect()
     }
 
     fn snapshots(&self) -> IndexSet<&'a str> {
@@ -98,26 +108,50 @@ impl<'a> Comparison<'a> {
         if pairs.is_empty() {
             return Err(Error::Input("the files share no host; choose two with --old-host and --new-host".into()));
         }
-        let comparison = Self { old: old.results, new: new.results, pairs, only_old, only_new };
-        if comparison.cases().all(|case| matches!(case.shift, Some(Shift::New | Shift::Removed))) {
+        let is_narrowed = new.host.is_some();
+        let comparison = Self { old: old.results, new: new.results, pairs, only_old, only_new, is_narrowed };
+        if !comparison.cases().any(CasePair::is_shared) {
             return Err(Error::Input("the files share no case, so there is nothing to compare".into()));
         }
         Ok(comparison)
     }
 
-    /// Without a regression, gaps in the new results still rule out a clean bill.
+    /// Failing in a new way and testing less are both news. Without news, gaps in the new results still rule out a
+    /// clean bill.
     pub fn exit(&self) -> Exit {
-        if self.cases().any(|case| case.shift == Some(Shift::Regression)) {
+        let is_partial = self.new.incomplete || self.new.is_one_shard();
+        let is_news = |case: &CasePair| match case.shift {
+            Some(Shift::Regression | Shift::FailsDifferently | Shift::FailsUncompared | Shift::NoLongerTested) => true,
+            Some(Shift::Removed) => case.old.was_judged() && !is_partial,
+            _ => false,
+        };
+        if self.cases().any(is_news) || self.lost_hosts() > 0 {
             Exit::Unexpected
-        } else if self.new.incomplete || self.pairs.iter().any(|pair| pair.new.counts.error > 0) {
+        } else if is_partial || self.pairs.iter().any(|pair| pair.new.counts.error > 0) {
             Exit::HarnessFault
+        } else if self.unjudged_hosts().next().is_some() {
+            Exit::Unexpected
         } else {
             Exit::AsExpected
         }
     }
 
+    fn lost_hosts(&self) -> usize {
+        if self.is_narrowed { 0 } else { self.only_old.len() }
+    }
+
+    fn unjudged_hosts(&self) -> impl Iterator<Item = &HostInfo> {
+        self.new.unjudged_hosts().filter(|host| self.pairs.iter().any(|pair| pair.new.host == *host))
+    }
+
     fn cases(&self) -> impl Iterator<Item = &CasePair<'a>> {
         self.pairs.iter().flat_map(|pair| &pair.cases)
+    }
+}
+
+impl CasePair<'_> {
+    fn is_shared(&self) -> bool {
+        !self.old.0.is_empty() && !self.new.0.is_empty()
     }
 }
 
@@ -157,19 +191,33 @@ impl<'a> HostPair<'a> {
 
 fn shift(old: &Runs, new: &Runs, old_host: &HostTally) -> Option<Shift> {
     use Outcome::{Changed, Error, Fail, Pass, Skip};
-    let Some(before) = old.worst() else { return Some(Shift::New) };
     let Some(after) = new.worst() else { return Some(Shift::Removed) };
-    let had_passed = |rule: &&str| old_host.rules.get(rule).is_some_and(|it| it.verdict() == Verdict::Passed);
+    if after.outcome == Fail && !old.was_judged() {
+        return Some(Shift::FailsUncompared);
+    }
+    let Some(before) = old.worst() else { return Some(Shift::New) };
     match (before.outcome, after.outcome) {
+        (_, Fail) if old.failed() == 0 => Some(Shift::Regression),
+        (_, Fail) => shift_of_failure(old, new, old_host),
+        (_, Skip) if old.was_judged() => Some(Shift::NoLongerTested),
         (Error, _) | (_, Error) => Some(Shift::NotComparable),
-        (Pass | Changed, Pass | Changed) | (Skip, Skip) => None,
-        (Pass | Changed, Fail) => Some(Shift::Regression),
+        (Pass | Changed, Pass | Changed) | (_, Skip) => None,
         (Fail, Pass | Changed) => Some(Shift::Fix),
-        (_, Skip) => Some(Shift::NoLongerTested),
-        (Skip, _) => Some(Shift::NewlyTested),
+        (Skip, Pass | Changed) => Some(Shift::NewlyTested),
+    }
+}
+
+fn shift_of_failure(old: &Runs, new: &Runs, old_host: &HostTally) -> Option<Shift> {
+    let (before, after) = (old.signatures(), new.signatures());
+    let had_passed = |it: &Signature| old_host.rules.get(it.rule).is_some_and(|it| it.verdict() == Verdict::Passed);
+    // One run cannot show that a flaky case now always fails.
+    let now_always = old.flaky() && !new.flaky() && new.0.len() > 1;
+    if after.iter().any(had_passed) {
         // A case that already failed must not hide a rule that breaks now.
-        (Fail, Fail) if new.blamed().iter().any(had_passed) => Some(Shift::Regression),
-        (Fail, Fail) if (old.blamed(), old.flaky()) != (new.blamed(), new.flaky()) => Some(Shift::FailsDifferently),
-        (Fail, Fail) => None,
+        Some(Shift::Regression)
+    } else if !after.is_subset(&before) || now_always {
+        Some(Shift::FailsDifferently)
+    } else {
+        (after != before || (new.flaky() && !old.flaky())).then_some(Shift::FailsLess)
     }
 }

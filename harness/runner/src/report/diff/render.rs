@@ -7,15 +7,18 @@ use crate::report::case::cause;
 use crate::report::terminal::{
     BOLD, DIM, GREEN, RED, YELLOW, block, diff_line, diff_lines, failures, indented, inline,
 };
-use crate::report::{counted, tally};
+use crate::report::words::counted;
+use crate::report::{overall, tally};
 use crate::results::{Exit, Outcome};
 use crate::text::abridged;
 
-const SECTIONS: [(Shift, &str, Style); 8] = [
+const SECTIONS: [(Shift, &str, Style); 10] = [
     (Shift::Regression, "Regressions", RED),
+    (Shift::FailsDifferently, "Still failing, in another way", RED),
+    (Shift::FailsUncompared, "Failing, and not tested before", RED),
+    (Shift::NoLongerTested, "No longer tested", RED),
     (Shift::Fix, "Fixes", GREEN),
-    (Shift::FailsDifferently, "Still failing, in another way", YELLOW),
-    (Shift::NoLongerTested, "No longer tested", YELLOW),
+    (Shift::FailsLess, "Still failing, but less", GREEN),
     (Shift::NotComparable, "Not comparable, after an error of the harness", RED),
     (Shift::NewlyTested, "Newly tested", Style::new()),
     (Shift::New, "New cases", Style::new()),
@@ -49,10 +52,10 @@ impl Comparison<'_> {
         let states: Vec<_> = [&case.old, &case.new].into_iter().filter_map(state).collect();
         let mut out = format!("  {}  {DIM}{}{DIM:#}\n", inline(case.scenario), states.join(" -> "));
         match case.shift {
-            Some(Shift::Regression | Shift::FailsDifferently) => {
-                // Repetitions can fail in different ways. The one that blames a rule anew is the news.
-                let blamed = case.old.blamed();
-                let news = case.new.0.iter().find(|run| run.failures.iter().any(|it| !blamed.contains(&*it.rule)));
+            Some(Shift::Regression | Shift::FailsDifferently | Shift::FailsUncompared) => {
+                // Repetitions can fail in different ways. The one that fails in a new way is the news.
+                let known = case.old.signatures();
+                let news = case.new.0.iter().find(|run| run.failures.iter().any(|it| !known.contains(&it.signature())));
                 if let Some(run) = news.copied().or(case.new.worst()) {
                     out += &failures(run, &self.new.rules);
                     out.extend(run.rerun.iter().map(|rerun| format!("    {DIM}rerun:{DIM:#} {}\n", inline(rerun))));
@@ -71,11 +74,13 @@ impl Comparison<'_> {
     fn notes(&self) -> String {
         let mut notes = Vec::new();
         for (side, results, alone) in [("old", self.old, &self.only_old), ("new", self.new, &self.only_new)] {
-            notes.extend(tally::caveats(results).into_iter().map(|caveat| format!("{side}: {caveat}")));
+            notes.extend(overall::caveats(results).into_iter().map(|caveat| format!("{side}: {caveat}")));
             if !alone.is_empty() {
                 notes.push(format!("Only in the {side} results, and not compared: {}", alone.join(", ")));
             }
         }
+        let unjudged = self.unjudged_hosts().map(|host| overall::judged_on_nothing(self.new, host));
+        notes.extend(unjudged.map(|note| format!("new: {}: {}", note.host, note.message)));
         notes.iter().map(|note| block(note, 0, YELLOW)).collect()
     }
 
@@ -87,10 +92,17 @@ impl Comparison<'_> {
             format!("{fixes} {}", if fixes == 1 { "fix" } else { "fixes" }),
             counted(changed, "changed output"),
         ];
-        for (shift, words) in [(Shift::NoLongerTested, "no longer tested"), (Shift::NotComparable, "not comparable")] {
+        for (shift, words) in [
+            (Shift::FailsDifferently, "failing in another way"),
+            (Shift::FailsUncompared, "failing and not tested before"),
+            (Shift::NoLongerTested, "no longer tested"),
+            (Shift::Removed, "removed"),
+            (Shift::NotComparable, "not comparable"),
+        ] {
             parts.extend((count(shift) > 0).then(|| format!("{} {words}", count(shift))));
         }
-        let shared = self.cases().count() - count(Shift::New) - count(Shift::Removed);
+        parts.extend((self.lost_hosts() > 0).then(|| format!("{} missing", counted(self.lost_hosts(), "host"))));
+        let shared = self.cases().filter(|case| case.is_shared()).count();
         let style = if self.exit() == Exit::AsExpected { GREEN } else { RED };
         block(&format!("{} in {}", parts.join(", "), counted(shared, "shared case")), 0, style.bold())
     }

@@ -29,6 +29,7 @@ function drawHosts() {
   const problems = report.problems.map(({ host, message }) => el("p", { class: "notice fail" }, `${host}: ${message}`));
   byId("notices").append(el("div", {},
     report.caveats.map((caveat) => el("p", { class: "notice known" }, caveat)),
+    report.notes.map(({ host, message }) => el("p", { class: "notice known" }, `${host}: ${message}`)),
     problems.slice(0, 3),
     problems.length > 3 &&
       el("details", { class: "notice fail" }, el("summary", {}, `${problems.length - 3} more`), problems.slice(3))));

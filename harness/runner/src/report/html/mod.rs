@@ -10,10 +10,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::case::{FailedCheck, Status, area, cause, failed_checks};
+use super::overall;
 use super::tally::{self, Claim, Counts, HostTally, Verdict};
 use super::word_diff::{self, Line};
-use crate::results::{CaseResult, Exit, GivenFile, Moment, Problem, Results};
-use crate::rules::Rule;
+use crate::results::{CaseResult, Exit, GivenFile, Moment, Note, Results, Rule};
 use crate::text::{abridged, printable};
 
 const STYLE: &str = concat!(include_str!("overview.css"), include_str!("panel.css"));
@@ -31,7 +31,8 @@ struct Overview<'a> {
     conclusion: String,
     as_expected: bool,
     caveats: Vec<String>,
-    problems: &'a [Problem],
+    problems: Vec<Note>,
+    notes: &'a [Note],
     rules: Vec<DescribedRule<'a>>,
     hosts: Vec<Host<'a>>,
     cases: Vec<Case<'a>>,
@@ -90,12 +91,17 @@ pub fn write(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
+pub fn is_report(head: &str) -> bool {
+    head.starts_with("<!doctype html>") && head.contains("<title>hostcheck report</title>")
+}
+
 fn overview(results: &Results) -> Overview<'_> {
     Overview {
-        conclusion: tally::conclusion(results),
+        conclusion: overall::conclusion(results),
         as_expected: results.exit() == Exit::AsExpected,
-        caveats: tally::caveats(results),
-        problems: &results.problems,
+        caveats: overall::caveats(results),
+        problems: overall::problems(results),
+        notes: &results.notes,
         rules: results.rules.iter().map(|rule| DescribedRule { rule, label: rule.level.label() }).collect(),
         hosts: tally::by_host(results).iter().map(host).collect(),
         cases: results.results.iter().map(case).collect(),

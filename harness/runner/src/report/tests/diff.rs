@@ -71,7 +71,14 @@ fn exit_codes() {
         (fails("a"), breaks_more, Exit::Unexpected),
         (fails("a"), fails("a"), Exit::AsExpected),
         (fails("a"), ends("a", Pass), Exit::AsExpected),
-        (ends("a", Pass), ends("a", Skip), Exit::AsExpected),
+        (ends("a", Pass), ends("a", Skip), Exit::Unexpected),
+        (fails("a"), ends("a", Skip), Exit::Unexpected),
+        (ends("a", Skip), fails("a"), Exit::Unexpected),
+        (ends("a", Error), fails("a"), Exit::Unexpected),
+        (ends("a", Pass), ends("other", Pass), Exit::Unexpected),
+        (ends("a", Skip), ends("other", Pass), Exit::AsExpected),
+        (ends("a", Skip), fails("other"), Exit::Unexpected),
+        (failing("a", &["x", "y"], &["x", "y"]), failing("a", &["x", "y"], &["x"]), Exit::AsExpected),
         (ends("a", Pass), ends("a", Error), Exit::HarnessFault),
     ] {
         let (old, new) = (results(vec![old, upheld.clone()]), results(vec![new, upheld.clone()]));
@@ -88,7 +95,9 @@ fn hosts_pair_by_name_unless_each_side_has_one() {
     let both = results(vec![on("one", ends("a", Pass)), on("two", fails("a"))]);
     let (two, other) = (results(vec![on("two", fails("a"))]), results(vec![on("other", ends("a", Pass))]));
     let by_name = compare(&both, &two).unwrap();
-    assert!(by_name.exit() == Exit::AsExpected && by_name.render(false).contains("not compared: one"));
+    assert!(by_name.exit() == Exit::Unexpected && by_name.render(false).contains("1 host missing"));
+    let narrowed = Comparison::new(Side { results: &both, host: None }, Side { results: &two, host: Some("two") });
+    assert_eq!(narrowed.unwrap().exit(), Exit::AsExpected);
     assert_eq!(compare(&other, &two).unwrap().exit(), Exit::Unexpected);
 
     let refusal = |outcome: crate::error::Result<Comparison>| outcome.err().unwrap().to_string();

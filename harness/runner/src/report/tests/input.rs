@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::error::Result;
 use crate::report::{merge, read};
-use crate::results::{Exit, ShardInfo};
+use crate::results::{Exit, FailureKind, ShardInfo};
 
 const MINIMAL: &str = r#"{ "format": 1,
   "hosts": [{ "name": "gemini", "version": "0.72.0" }],
@@ -102,4 +102,26 @@ proptest! {
         let whole = merged.hosts.iter().flat_map(|host| (0..6).map(|at| format!("{} s{at}", host.name)));
         prop_assert_eq!(cases, whole.collect::<Vec<_>>());
     }
+}
+
+/// The file is what version 0.1.0 wrote for hosts that misbehave in each way, without its rules and timelines.
+#[test]
+fn results_without_kinds_get_them_from_their_messages() {
+    let results = read_from(include_str!("without-kinds.json")).unwrap();
+    let found = |case: &CaseResult| (case.scenario.clone(), case.failures[0].kind, case.failures[0].check.clone());
+    let expected = [
+        ("own/check", FailureKind::Check, Some("step 1: expect.mock.docs.listed")),
+        ("own/crash", FailureKind::Crash, Some("step 1")),
+        ("own/hang", FailureKind::Hang, Some("step 1")),
+        ("own/kills", FailureKind::Damage, Some("step 1")),
+        ("own/malformed", FailureKind::Always, None),
+        ("own/prints", FailureKind::Flood, Some("step 1")),
+        ("own/sends", FailureKind::Flood, Some("step 1")),
+        ("own/wrecks", FailureKind::Damage, Some("step 2")),
+    ];
+    let expected = expected.map(|(id, kind, check)| (id.to_owned(), kind, check.map(str::to_owned)));
+    assert_eq!(results.results.iter().map(found).collect::<Vec<_>>(), expected);
+
+    let reworded = serde_json::to_string(&results).unwrap().replace("the host crashed", "it died");
+    assert_eq!(read_from(&reworded).unwrap().results.iter().map(found).collect::<Vec<_>>(), expected);
 }

@@ -6,9 +6,8 @@ mod rendering;
 mod verdicts;
 
 use crate::results::{
-    CaseResult, FORMAT, Failure, GivenFile, HostInfo, Moment, Outcome, Problem, ProblemKind, Results,
+    CaseResult, FORMAT, Failure, GivenFile, HostInfo, Level, Moment, Note, Outcome, Problem, ProblemKind, Results, Rule,
 };
-use crate::rules::{Level, Rule};
 
 /// Markup and commands for each medium that a report is written in.
 const HOSTILE: &str =
@@ -20,7 +19,7 @@ fn plain(styled: &str) -> String {
 
 fn rule(id: &str, level: Level) -> Rule {
     let (statement, source) = (format!("The host obeys {id}."), Some("Lifecycle".into()));
-    Rule { id: id.into(), level, statement, source, dialect: None, since: None }
+    Rule { id: id.into(), level, statement, source, url: None, dialect: None, since: None }
 }
 
 fn case(scenario: &str, outcome: Outcome, rules: &[&str]) -> CaseResult {
@@ -38,7 +37,7 @@ fn case(scenario: &str, outcome: Outcome, rules: &[&str]) -> CaseResult {
 
 fn failing(scenario: &str, rules: &[&str], blamed: &[&str]) -> CaseResult {
     let message = "mock.docs.called\nexpected: [\"third\"]\n    seen: []";
-    let failure = |rule: &&str| Failure { rule: rule.to_string(), message: message.into(), line: Some(12) };
+    let failure = |rule: &&str| Failure::from_message(rule.to_string(), message.into(), Some(12));
     CaseResult {
         failures: blamed.iter().map(failure).collect(),
         rerun: Some(format!("hostcheck run --host acme {scenario}")),
@@ -55,6 +54,7 @@ fn results(cases: Vec<CaseResult>) -> Results {
     Results {
         format: FORMAT,
         incomplete: false,
+        interrupted: false,
         shard: None,
         not_isolated: None,
         hosts: names.into_iter().map(|name| HostInfo { name, version: "1.0.0".into(), dialect: None }).collect(),
@@ -68,6 +68,7 @@ fn results(cases: Vec<CaseResult>) -> Results {
         ],
         results: cases,
         problems: Vec::new(),
+        notes: Vec::new(),
     }
 }
 
@@ -104,6 +105,8 @@ fn sample() -> Results {
     let message = "the baseline lists portable/rpc/id, which passes".into();
     Results {
         incomplete: true,
+        interrupted: true,
+        notes: vec![Note { host: "zeta".into(), message: "the baseline lists a flaky case".into() }],
         not_isolated: Some("user namespaces are off".into()),
         problems: vec![Problem {
             host: "zeta".into(),
@@ -120,7 +123,7 @@ fn hostile() -> Results {
     let text = || HOSTILE.to_owned();
     let failed = CaseResult {
         host: text(),
-        failures: vec![Failure { rule: text(), message: text(), line: None }],
+        failures: vec![Failure::from_message(text(), text(), None)],
         reason: Some(text()),
         snapshot: Some(format!("{HOSTILE}\n::a\n{HOSTILE} more")),
         golden: Some(format!("::a\n{HOSTILE}")),
@@ -137,6 +140,7 @@ fn hostile() -> Results {
         hosts: vec![HostInfo { name: text(), version: text(), dialect: None }],
         rules: vec![Rule { source: Some(text()), ..rule(HOSTILE, Level::Must) }],
         not_isolated: Some(text()),
+        notes: vec![Note { host: text(), message: text() }],
         problems: vec![Problem {
             host: text(),
             kind: ProblemKind::OrphanedGolden,

@@ -2,8 +2,9 @@ use insta::assert_snapshot;
 use proptest::prelude::*;
 
 use super::*;
+use crate::report::outputs::Render;
 use crate::report::word_diff::{self, Line, Piece};
-use crate::report::{Outputs, Render, github, html, junit, markdown, terminal};
+use crate::report::{Outputs, github, html, junit, markdown, terminal};
 
 fn rendered(render: Render, results: &Results) -> String {
     let mut bytes = Vec::new();
@@ -14,7 +15,12 @@ fn rendered(render: Render, results: &Results) -> String {
 fn on_terminal(results: &Results) -> String {
     let lines = results.results.iter().map(|case| terminal::case_line(case) + "\n");
     let details = results.unexpected().map(|case| format!("\n{}", terminal::case_details(case, &results.rules)));
-    format!("{}\n{}", lines.chain(details).collect::<String>(), terminal::summary(results))
+    format!(
+        "{}\n{}\n{}",
+        lines.chain(details).collect::<String>(),
+        terminal::summary(results),
+        terminal::conclusion(results)
+    )
 }
 
 #[test]
@@ -45,7 +51,11 @@ fn hostile_text_is_inert_on_a_terminal() {
 #[test]
 fn hostile_text_stays_inside_its_annotation() {
     let annotations = github::annotations(&hostile());
-    assert_eq!(annotations.split(['\r', '\n']).count(), 6, "three cases, a problem and a warning:\n{annotations}");
+    assert_eq!(
+        annotations.split(['\r', '\n']).count(),
+        7,
+        "three cases, a problem, a note and a warning:\n{annotations}"
+    );
     for line in annotations.lines() {
         let (properties, message) = line.strip_prefix("::").unwrap().split_once("::").unwrap();
         assert!(properties.split(',').all(|it| it.contains("title=") || it.starts_with("file=")), "{properties}");

@@ -1,10 +1,16 @@
 //! Bounded reads and all-or-nothing writes.
 
+mod guard;
+mod place;
+
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+pub use self::guard::{Output, check_outputs};
+use self::place::Place;
+pub use self::place::is_stream;
 use crate::error::{Doing, Error, Result};
 
 pub const MIB: u64 = 1 << 20;
@@ -32,13 +38,17 @@ pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// Reads a user's text file, the same whether it was saved with a BOM or CRLF.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    read_as_saved(path, limit).map(as_saved_on_unix)
+}
+
+/// Reads a user's text file with its BOM and line endings.
+pub fn read_as_saved(path: &Path, limit: u64) -> Result<String> {
     let bytes = File::open(path).and_then(|file| read_bounded(file, limit)).map_err(|e| Error::input_at(path, e))?;
-    let text = String::from_utf8(bytes).map_err(|error| {
+    String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.iter().filter(|byte| **byte == b'\n').count() + 1;
         Error::Input(format!("{}:{line}: not valid UTF-8; save the file as UTF-8", path.display()))
-    })?;
-    Ok(as_saved_on_unix(text))
+    })
 }
 
 pub fn as_saved_on_unix(mut text: String) -> String {
@@ -48,15 +58,17 @@ pub fn as_saved_on_unix(mut text: String) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n") } else { text }
 }
 
-/// Replaces a file whole or not at all, keeping its mode and any symlink to it.
+/// Replaces a file whole or not at all, keeping its mode and any symlink to it. A stream is added to.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            // Renaming over /dev/stdout or a pipe would replace it.
-            return write_buffered(&File::options().append(true).open(path)?, write);
-        }
-        let target = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+        let target = match Place::of(path)? {
+            // Opened anew, a redirected stream would get a position of its own, and later lines would overwrite this.
+            Place::Descriptor(1) => return write_buffered(io::stdout().lock(), write),
+            Place::Descriptor(2) => return write_buffered(io::stderr().lock(), write),
+            Place::Path(target) if !is_stream(path) => target,
+            _ => return write_buffered(File::options().append(true).open(path)?, write),
+        };
+        let existing = fs::metadata(&target).ok().filter(fs::Metadata::is_file);
         let folder = target.parent().unwrap_or(Path::new("/"));
         fs::create_dir_all(folder)?;
         let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
@@ -71,7 +83,7 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
     attempt().doing(format_args!("write {}", path.display()))
 }
 
-fn write_buffered(file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn write_buffered(file: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut buffered = BufWriter::new(file);
     write(&mut buffered)?;
     buffered.flush()

@@ -1,9 +1,14 @@
 //! The results file, from which every report is rendered.
 
+mod failure;
+mod rule;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::rules::Rule;
+pub use self::failure::{Failure, FailureKind, Signature};
+pub use self::rule::{Level, Rule};
+pub use crate::exit::Exit;
 
 /// The version of the results format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -15,6 +20,9 @@ pub struct Results {
     /// The run was interrupted or stopped early, so cases are missing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub incomplete: bool,
+    /// A signal ended the run, as opposed to `--fail-fast`. That makes the exit code 3.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub interrupted: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<ShardInfo>,
     /// Why hosts ran without a private network, if they did.
@@ -28,6 +36,9 @@ pub struct Results {
     /// Faults of the run that belong to no case. Each makes the exit code 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
+    /// What is worth knowing and changes no exit code, such as a known failure that a newer version has fixed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Note>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -80,7 +91,7 @@ pub struct CaseResult {
     /// One entry for each failed check and rule that it blames.
     #[serde(default)]
     pub failures: Vec<Failure>,
-    /// Why the case was skipped, baselined, or ended in an error.
+    /// Why the case was skipped, ended in an error, or is or is not excused by its baseline entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The output that the scenario pins, with sandbox paths, ports and ids as placeholders.
@@ -100,16 +111,6 @@ pub struct CaseResult {
     pub files: Vec<GivenFile>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub timeline: Vec<Moment>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Failure {
-    pub rule: String,
-    /// The check, what it expected and what was seen.
-    pub message: String,
-    /// The check's line in the scenario's file.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub line: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -146,19 +147,22 @@ pub enum ProblemKind {
     OrphanedGolden,
 }
 
-/// How a command ends. The numbers are part of the public contract.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Exit {
-    AsExpected = 0,
-    Unexpected = 1,
-    BadInput = 2,
-    HarnessFault = 3,
+/// Something about one host that is worth telling.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Note {
+    pub host: String,
+    pub message: String,
 }
 
 impl CaseResult {
     /// Whether all its checks held, whatever its golden says.
     pub fn checks_held(&self) -> bool {
         matches!(self.outcome, Outcome::Pass | Outcome::Changed)
+    }
+
+    /// Whether it says anything about the host.
+    pub fn was_judged(&self) -> bool {
+        self.checks_held() || self.outcome == Outcome::Fail
     }
 
     pub fn exit(&self) -> Exit {
@@ -177,8 +181,27 @@ impl Results {
         self.results.iter().filter(|case| case.exit() != Exit::AsExpected)
     }
 
+    /// Whether these are only a part of a run's results.
+    pub fn is_one_shard(&self) -> bool {
+        self.shard.as_ref().is_some_and(|shard| shard.count > 1)
+    }
+
+    /// The hosts on which no case passed, failed or changed. A run that stopped early did not get to try, and
+    /// neither did a shard that was dealt none of a host's cases.
+    pub fn unjudged_hosts(&self) -> impl Iterator<Item = &HostInfo> {
+        self.hosts.iter().filter(|host| {
+            let mut own = self.results.iter().filter(|case| case.host == host.name).peekable();
+            let got_to_try = !self.incomplete && (own.peek().is_some() || !self.is_one_shard());
+            got_to_try && !own.any(CaseResult::was_judged)
+        })
+    }
+
     pub fn exit(&self) -> Exit {
-        let run = if self.problems.is_empty() { Exit::AsExpected } else { Exit::Unexpected };
+        if self.interrupted {
+            return Exit::HarnessFault;
+        }
+        let is_sound = self.problems.is_empty() && self.unjudged_hosts().next().is_none();
+        let run = if is_sound { Exit::AsExpected } else { Exit::Unexpected };
         match self.results.iter().map(CaseResult::exit).fold(run, Exit::max) {
             Exit::AsExpected if self.incomplete => Exit::HarnessFault,
             exit => exit,
