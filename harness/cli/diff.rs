@@ -28,7 +28,7 @@ pub struct DiffArgs {
     /// Take only this host from NEW
     #[arg(long, value_name = "NAME")]
     new_host: Option<String>,
-    /// List every case, however long the list
+    /// Show every case in full, however long the list
     #[arg(long)]
     all: bool,
 }

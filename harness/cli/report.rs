@@ -75,14 +75,7 @@ pub fn run(args: ReportArgs) -> Result<Exit> {
 
 /// Prints the unexpected cases and the summary, and writes the reports. `advice` goes just above the last line.
 pub fn conclude(results: &Results, outputs: &Outputs, advice: Option<&str>) -> Result<Exit> {
-    for case in results.unexpected() {
-        say(format_args!(
-            "\n{}\n{}",
-            terminal::case_line(case),
-            terminal::case_details(case, &results.rules).trim_end()
-        ));
-    }
-    say(format_args!("\n{}", terminal::summary(results).trim_end()));
+    say(format_args!("{}\n{}", terminal::unexpected(results), terminal::summary(results).trim_end()));
     let written = outputs.write(results);
     say("");
     advice.inspect(|advice| say(terminal::foreign(advice)));

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::results::{CaseResult, Outcome};
+use crate::results::{CaseResult, Failure, Outcome};
 
 /// An outcome, with baselined failures set apart. Ordered from the least to the most alarming.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -47,14 +47,17 @@ pub struct FailedCheck<'a> {
     pub line: Option<usize>,
     pub message: &'a str,
     pub rules: Vec<&'a str>,
+    /// The entries of the timeline that it is about.
+    pub moments: &'a [usize],
 }
 
 pub fn failed_checks(case: &CaseResult) -> Vec<FailedCheck<'_>> {
-    let mut checks = IndexMap::<_, Vec<&str>>::new();
-    for failure in &case.failures {
-        checks.entry((failure.line, failure.message.as_str())).or_default().push(&failure.rule);
+    let mut checks = IndexMap::new();
+    for Failure { rule, message, line, moments, .. } in &case.failures {
+        let check = || FailedCheck { line: *line, message, rules: Vec::new(), moments };
+        checks.entry((line, message)).or_insert_with(check).rules.push(rule);
     }
-    checks.into_iter().map(|((line, message), rules)| FailedCheck { line, message, rules }).collect()
+    checks.into_values().collect()
 }
 
 /// Why a case did not simply pass, in the fewest words that the results hold.

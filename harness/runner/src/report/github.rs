@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::case::Status;
 use super::terminal::plain_details;
-use super::{markdown, overall};
+use super::{causes, markdown, overall};
 use crate::error::{Doing, Result};
 use crate::results::Results;
 use crate::text::{abridged, printable};
@@ -33,7 +33,7 @@ fn append_summary(results: &Results, path: &Path) -> io::Result<()> {
 }
 
 pub fn annotations(results: &Results) -> String {
-    // GitHub shows only the first ten errors, so those of the whole run come first.
+    // GitHub shows only the first ten errors, so those of the whole run come first, and then one for each cause.
     let (mut out, title) = (String::new(), [("title", "hostcheck".to_owned())]);
     if let Some(why) = overall::missing_cases(results) {
         out += &command("error", &title, &format!("Incomplete: {why}."));
@@ -41,7 +41,9 @@ pub fn annotations(results: &Results) -> String {
     for problem in overall::problems(results) {
         out += &command("error", &[("title", format!("hostcheck on {}", problem.host))], &problem.message);
     }
-    for case in results.unexpected() {
+    let groups = causes::unexpected(results);
+    let others = groups.iter().flat_map(|group| &group.cases[1..]);
+    for case in groups.iter().map(|group| &group.cases[0]).chain(others) {
         let title = format!("{} {} on {}", Status::of(case).label(), case.scenario, case.host);
         let mut properties = vec![("title", title)];
         if !case.file.is_empty() {

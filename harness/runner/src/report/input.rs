@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 
-use super::terminal::inline;
+use super::styled::inline;
 use crate::disk::{MIB, read_text};
 use crate::error::{Error, Result, suggestion};
 use crate::results::{FORMAT, HostInfo, Results, ShardInfo};

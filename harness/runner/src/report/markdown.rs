@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::case::{Status, area, cause};
-use super::overall;
 use super::tally::{self, Counts, HostTally};
 use super::terminal::plain_details;
 use super::words::counted;
+use super::{causes, overall};
 use crate::results::{CaseResult, HostInfo, Note, Results};
 use crate::text::{abridged, printable};
 
@@ -27,7 +27,7 @@ pub fn report(results: &Results, limit: usize) -> String {
         .chain(heading("Problems", problems.len()))
         .chain(problems.iter().map(list_item))
         .chain(heading("Unexpected", results.unexpected().count()))
-        .chain(results.unexpected().map(|case| details(case, results)))
+        .chain(causes::unexpected(results).into_iter().flat_map(|group| group_details(group, results)))
         .chain(heading("Notes", results.notes.len()))
         .chain(results.notes.iter().map(list_item))
         .chain(heading(&counted(known().count(), "known failure"), known().count()))
@@ -115,6 +115,13 @@ fn cell(counts: &Counts) -> String {
         ran => format!("**{held}/{ran}**"),
     };
     if counts.skip > 0 { format!("{ran} ({})", counts.skip) } else { ran }
+}
+
+/// The cases of a group stand between what they share and a rule.
+fn group_details<'a>(group: causes::Group<'a>, results: &'a Results) -> impl Iterator<Item = String> {
+    let heading = group.heading().map(|heading| format!("\n**{}**\n\n", text(&heading)));
+    let rule = heading.as_ref().map(|_| "\n---\n\n".to_owned());
+    heading.into_iter().chain(group.cases.into_iter().map(|case| details(case, results))).chain(rule)
 }
 
 fn details(case: &CaseResult, results: &Results) -> String {

@@ -1,7 +1,9 @@
 //! Everything that is rendered from a results file.
 
 mod case;
+mod causes;
 pub mod diff;
+mod gist;
 mod github;
 mod html;
 mod input;
@@ -9,6 +11,8 @@ mod junit;
 mod markdown;
 mod outputs;
 mod overall;
+mod styled;
+mod styled_diff;
 mod tally;
 pub mod terminal;
 #[cfg(test)]

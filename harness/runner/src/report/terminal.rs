@@ -2,24 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 
 use super::case::{Status, cause, failed_checks};
-use super::overall;
+use super::gist::{deed, gist};
+pub use super::styled::foreign;
+use super::styled::{BOLD, DIM, GREEN, RED, YELLOW, block, indented, inline};
+pub use super::styled_diff::text_diff;
 use super::tally::{self, HostTally};
-use super::word_diff::{self, Line, Piece};
-use super::words::counted;
+use super::{causes, overall};
 use crate::results::{CaseResult, Exit, Moment, Outcome, Results, Rule};
-use crate::text::{abridged, printable};
+use crate::text::abridged;
 
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const RED: Style = AnsiColor::Red.on_default();
-pub(super) const GREEN: Style = AnsiColor::Green.on_default();
-pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
-
-const CONTEXT_LINES: usize = 2;
-const LISTED_CASES: usize = 50;
+/// For each failed check.
+const MARKED_MOMENTS: usize = 3;
+const LISTED_GROUPS: usize = 50;
+const LISTED_IN_GROUP: usize = 5;
 
 /// One status line, without a line break.
 pub fn case_line(case: &CaseResult) -> String {
@@ -37,7 +35,7 @@ pub fn case_line(case: &CaseResult) -> String {
 }
 
 /// Why a case failed, changed or ended in an error: indented lines to go under its status line.
-pub fn case_details(case: &CaseResult, rules: &[Rule]) -> String {
+pub(super) fn case_details(case: &CaseResult, rules: &[Rule]) -> String {
     let mut out = block(&case.title, 4, BOLD) + &failures(case, rules);
     if let Some(reason) = &case.reason {
         let label = if case.baselined { "baselined" } else { "reason" };
@@ -55,7 +53,7 @@ pub fn case_details(case: &CaseResult, rules: &[Rule]) -> String {
         }
     }
     if case.outcome != Outcome::Changed {
-        out += &last_moments(&case.timeline);
+        out += &last_moments(case);
     }
     for (label, value) in [("sandbox", &case.kept), ("rerun", &case.rerun)] {
         if let Some(value) = value {
@@ -63,6 +61,31 @@ pub fn case_details(case: &CaseResult, rules: &[Rule]) -> String {
         }
     }
     out
+}
+
+/// The unexpected cases by their likely cause. One case stands for each group in full.
+pub fn unexpected(results: &Results) -> String {
+    let mut out = String::new();
+    for group in causes::unexpected(results) {
+        let first = group.cases[0];
+        out.push('\n');
+        out.extend(group.heading().map(|heading| block(&heading, 0, BOLD)));
+        out += &format!("{}\n{}", case_line(first), case_details(first, &results.rules));
+        for case in &group.cases[1..] {
+            out += &format!("{}\n    {}\n", case_line(case), in_brief(case, &results.rules));
+        }
+    }
+    out
+}
+
+/// The first rule that a case breaks and how, on one line.
+pub(super) fn in_brief(case: &CaseResult, rules: &[Rule]) -> String {
+    let blamed = case.failures.first().map(|failure| match rules.iter().find(|rule| rule.id == failure.rule) {
+        Some(rule) => format!("{} ({}), ", rule.id, rule.level.label()),
+        None => format!("{}, ", failure.rule),
+    });
+    let how = cause(case).lines().map(str::trim).collect::<Vec<_>>().join("; ");
+    format!("{DIM}{}{DIM:#}", inline(&(blamed.unwrap_or_default() + &abridged(&how, 160))))
 }
 
 /// Each failed check once, under the rules that it blames.
@@ -90,10 +113,13 @@ fn rule_lines(id: &str, rules: &[Rule]) -> String {
 }
 
 /// The end of the transcript. MCP messages, the host's output and other events each get a share, so that no kind
-/// crowds out the rest.
-fn last_moments(timeline: &[Moment]) -> String {
+/// crowds out the rest. The entries that failed checks are about are there too, marked `>`.
+fn last_moments(case: &CaseResult) -> String {
+    let timeline = &case.timeline;
+    let about = case.failures.iter().flat_map(|failure| failure.moments.iter().take(MARKED_MOMENTS));
+    let marked: BTreeSet<usize> = about.copied().filter(|at| *at < timeline.len()).collect();
     let (mut messages, mut outputs, mut others) = (6, 3, 4);
-    let mut shown = BTreeSet::new();
+    let mut shown = marked.clone();
     for (at, moment) in timeline.iter().enumerate().rev() {
         let share = match (moment.party.as_str(), moment.kind.as_str()) {
             (_, "received" | "sent" | "malformed" | "unreadable") => &mut messages,
@@ -109,12 +135,18 @@ fn last_moments(timeline: &[Moment]) -> String {
         return String::new();
     }
     let mut out = format!("    {DIM}timeline ({} of {} entries):{DIM:#}\n", shown.len(), timeline.len());
-    let width = |of: fn(&Moment) -> &String| shown.iter().map(|at| of(&timeline[*at]).len().min(20)).max().unwrap_or(0);
-    let (party_width, kind_width) = (width(|moment| &moment.party), width(|moment| &moment.kind));
+    let width = |of: fn(&Moment) -> &str| shown.iter().map(|at| of(&timeline[*at]).len().min(20)).max().unwrap_or(0);
+    let (party_width, kind_width) = (width(|moment| &moment.party), width(deed));
     for at in shown {
-        let Moment { at_ms, party, kind, text } = &timeline[at];
-        let (party, kind, text) = (inline(party), inline(kind), inline(&abridged(text.trim_end(), 200)));
-        out += format!("    {DIM}{at_ms:>6} ms{DIM:#}  {party:<party_width$}  {kind:<kind_width$}  {text}").trim_end();
+        let moment @ Moment { at_ms, party, text, .. } = &timeline[at];
+        let (mut text, subject) = (abridged(text.trim_end(), 200), gist(moment).subject);
+        if moment.kind == "received" && !text.contains(&subject) {
+            text = format!("({subject}) {text}");
+        }
+        let (party, deed, text) = (inline(party), inline(deed(moment)), inline(&text));
+        let mark = if marked.contains(&at) { format!("{RED}>{RED:#}") } else { " ".to_owned() };
+        out += format!("    {DIM}{at_ms:>6} ms{DIM:#} {mark} {party:<party_width$}  {deed:<kind_width$}  {text}")
+            .trim_end();
         out.push('\n');
     }
     out
@@ -123,13 +155,12 @@ fn last_moments(timeline: &[Moment]) -> String {
 /// The end of a run: what each host can claim, and what needs attention.
 pub fn summary(results: &Results) -> String {
     let mut sections: Vec<_> = tally::by_host(results).iter().map(host_summary).collect();
-    let unexpected: Vec<_> = results.unexpected().collect();
-    if !unexpected.is_empty() {
+    let groups = causes::unexpected(results);
+    if !groups.is_empty() {
         let mut list = format!("{BOLD}Unexpected{BOLD:#}\n");
-        list.extend(unexpected.iter().take(LISTED_CASES).map(|case| case_line(case) + "\n"));
-        if unexpected.len() > LISTED_CASES {
-            list += &format!("  and {} more\n", unexpected.len() - LISTED_CASES);
-        }
+        list.extend(groups.iter().take(LISTED_GROUPS).map(group_summary));
+        let rest: usize = groups.iter().skip(LISTED_GROUPS).map(|group| group.cases.len()).sum();
+        list.extend((rest > 0).then(|| format!("  and {rest} more\n")));
         sections.push(list);
     }
     for (title, notes, style) in [("Notes", &results.notes, YELLOW), ("Problems", &overall::problems(results), RED)] {
@@ -144,6 +175,18 @@ pub fn conclusion(results: &Results) -> String {
     let caveats: String = overall::caveats(results).iter().map(|caveat| block(caveat, 0, YELLOW)).collect();
     let style = if results.exit() == Exit::AsExpected { GREEN } else { RED };
     caveats + &block(&overall::conclusion(results), 0, style.bold())
+}
+
+fn group_summary(group: &causes::Group) -> String {
+    let Some(heading) = group.heading() else {
+        let level = group.level.map(|level| format!("  {DIM}({}){DIM:#}", level.label())).unwrap_or_default();
+        return format!("{}{level}\n", case_line(group.cases[0]));
+    };
+    let mut lines: String = group.cases.iter().take(LISTED_IN_GROUP).map(|case| case_line(case) + "\n").collect();
+    if group.cases.len() > LISTED_IN_GROUP {
+        lines += &block(&format!("and {} more", group.cases.len() - LISTED_IN_GROUP), 3, DIM);
+    }
+    block(&heading, 3, BOLD) + &indented(&lines, 4)
 }
 
 fn host_summary(tally: &HostTally) -> String {
@@ -168,46 +211,7 @@ fn host_summary(tally: &HostTally) -> String {
     out
 }
 
-/// Changed lines with some context. An edited line is marked `~` and shows its `[-old-]{+new+}` words.
-pub fn text_diff(old: &str, new: &str) -> String {
-    diff_lines(&word_diff::lines(old, new))
-}
-
-pub(super) fn diff_lines(lines: &[Line]) -> String {
-    let (mut out, mut hidden) = (String::new(), 0);
-    for (at, line) in lines.iter().enumerate() {
-        if !lines[at.saturating_sub(CONTEXT_LINES)..lines.len().min(at + CONTEXT_LINES + 1)].iter().any(Line::is_change)
-        {
-            hidden += 1;
-            continue;
-        }
-        if hidden > 0 {
-            out += &format!("{DIM}: {}{DIM:#}\n", counted(std::mem::take(&mut hidden), "unchanged line"));
-        }
-        out += &diff_line(line);
-        out.push('\n');
-    }
-    out
-}
-
-pub(super) fn diff_line(line: &Line) -> String {
-    let unbroken = |text: &str| inline(text.strip_suffix('\n').unwrap_or(text));
-    let marked = |style: Style, open: &str, text: &str, close: &str| match text {
-        "" => String::new(),
-        _ => format!("{style}{open}{}{close}{style:#}", inline(text)),
-    };
-    match line {
-        Line::Same(text) => format!("{DIM}|{DIM:#} {}", unbroken(text)),
-        Line::Removed(text) => format!("{RED}- {}{RED:#}", unbroken(text)),
-        Line::Added(text) => format!("{GREEN}+ {}{GREEN:#}", unbroken(text)),
-        Line::Edited(pieces) => pieces.iter().fold(format!("{YELLOW}~{YELLOW:#} "), |out, piece| match piece {
-            Piece::Same(text) => out + &unbroken(text),
-            Piece::Swapped(old, new) => out + &marked(RED, "[-", old, "-]") + &marked(GREEN, "{+", new, "+}"),
-        }),
-    }
-}
-
-pub(super) fn style_of(status: Status) -> Style {
+fn style_of(status: Status) -> Style {
     match status {
         Status::Pass => GREEN,
         Status::Skip => DIM,
@@ -215,26 +219,6 @@ pub(super) fn style_of(status: Status) -> Style {
         Status::Changed => YELLOW.bold(),
         Status::Fail | Status::Error => RED.bold(),
     }
-}
-
-/// Foreign text on one line. GitHub Actions obeys `::` at the start of a log line and `##[` anywhere in it.
-pub(super) fn inline(text: &str) -> String {
-    let shown = printable(text).replace('\n', "\\n").replace("##[", "##\\[");
-    if shown.trim_start().starts_with("::") { shown.replacen("::", "\\::", 1) } else { shown }
-}
-
-/// Foreign text with its line breaks.
-pub fn foreign(text: &str) -> String {
-    text.split('\n').map(inline).collect::<Vec<_>>().join("\n")
-}
-
-/// Foreign text on lines of its own.
-pub(super) fn block(text: &str, indent: usize, style: Style) -> String {
-    text.split_terminator('\n').map(|line| format!("{:indent$}{style}{}{style:#}\n", "", inline(line))).collect()
-}
-
-pub(super) fn indented(lines: &str, indent: usize) -> String {
-    lines.lines().map(|line| format!("{:indent$}{line}\n", "")).collect()
 }
 
 /// A case's details without colour or indent, for the reports that quote them.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::CasePair;
+use super::compare::CasePair;
 use crate::report::word_diff::{self, Line, Piece};
 
 /// Lines shown for one repeated change, which can stand in many different lines.

@@ -1,15 +1,21 @@
 //! A comparison as terminal text.
 
-use anstyle::Style;
+use std::cell::LazyCell;
+use std::collections::HashMap;
 
-use super::{CasePair, Comparison, HostPair, Runs, Shift, output};
+use anstyle::Style;
+use indexmap::IndexMap;
+
+use super::compare::{CasePair, Comparison, HostPair, Runs, Shift};
+use super::divergence::{Difference, Harmless, Run, first_differences};
+use super::output;
 use crate::report::case::cause;
-use crate::report::terminal::{
-    BOLD, DIM, GREEN, RED, YELLOW, block, diff_line, diff_lines, failures, indented, inline,
-};
+use crate::report::styled::{BOLD, DIM, GREEN, RED, YELLOW, block, indented, inline};
+use crate::report::styled_diff::{diff_line, diff_lines};
+use crate::report::terminal::{failures, in_brief};
 use crate::report::words::counted;
-use crate::report::{overall, tally};
-use crate::results::{Exit, Outcome};
+use crate::report::{causes, overall, tally};
+use crate::results::{CaseResult, Exit, Outcome};
 use crate::text::abridged;
 
 const SECTIONS: [(Shift, &str, Style); 10] = [
@@ -26,13 +32,27 @@ const SECTIONS: [(Shift, &str, Style); 10] = [
 ];
 
 impl Comparison<'_> {
-    /// Long lists of lesser news are cut short unless `all` is set.
+    /// Unless `all` is set, long lists of lesser news are cut short, and failures with one cause are shown once.
     pub fn render(&self, all: bool) -> String {
         let limit = if all { usize::MAX } else { 10 };
         let (mut sections, mut changed) = (Vec::new(), 0);
         for pair in &self.pairs {
             sections.push(heading(pair));
-            sections.extend(SECTIONS.iter().filter_map(|section| self.verdicts(pair, section, limit)));
+            let harmless = LazyCell::new(|| harmless_differences(pair));
+            for (shift, title, style) in SECTIONS {
+                let cases: Vec<_> = pair.cases.iter().filter(|case| case.shift == Some(shift)).collect();
+                let lines = || cases.iter().map(|case| case_line(case) + "\n");
+                let entries = match shift {
+                    _ if cases.is_empty() => continue,
+                    Shift::Regression | Shift::FailsDifferently | Shift::FailsUncompared => {
+                        self.failures(&cases, &harmless, all)
+                    }
+                    Shift::NoLongerTested | Shift::NotComparable => by_reason(&cases),
+                    Shift::Fix | Shift::FailsLess => lines().collect(),
+                    Shift::NewlyTested | Shift::New | Shift::Removed => listed(lines(), limit, 2),
+                };
+                sections.push(section_title(title, cases.len(), style) + &entries);
+            }
             let (outputs, repeated) = output::changes(&pair.cases);
             changed += outputs.len();
             sections.extend((!outputs.is_empty()).then(|| changed_output(&outputs, &repeated, limit)));
@@ -41,33 +61,43 @@ impl Comparison<'_> {
         sections.join("\n")
     }
 
-    fn verdicts(&self, pair: &HostPair, &(shift, title, style): &(Shift, &str, Style), limit: usize) -> Option<String> {
-        let cases: Vec<_> = pair.cases.iter().filter(|case| case.shift == Some(shift)).collect();
-        let limit = if matches!(shift, Shift::NewlyTested | Shift::New | Shift::Removed) { limit } else { usize::MAX };
-        let entries = cases.iter().map(|case| self.entry(case));
-        (!cases.is_empty()).then(|| section_title(title, cases.len(), style) + &listed(entries, limit, 2))
+    /// Failures by their likely cause. One case stands for each group in full, unless `all` is set.
+    fn failures(&self, cases: &[&CasePair], harmless: &Harmless, all: bool) -> String {
+        let (mut with_symptoms, mut by_id) = (Vec::new(), HashMap::new());
+        for (case, run) in cases.iter().filter_map(|case| Some((case, case.news()?))) {
+            let differences = case.old.worst().map(|old| first_differences(old, run, harmless)).unwrap_or_default();
+            let symptoms = differences.first().map(Difference::symptom).into_iter().chain(causes::symptoms(run));
+            with_symptoms.push((run, symptoms.collect()));
+            by_id.insert(case.scenario, (case, differences));
+        }
+        let mut out = String::new();
+        for group in causes::group(with_symptoms, &self.new.rules) {
+            let mut entries = String::new();
+            for (at, run) in group.cases.iter().enumerate() {
+                let (case, differences) = &by_id[run.scenario.as_str()];
+                entries += &match at == 0 || all {
+                    true => format!("{}\n{}", case_line(case), self.evidence(run, differences)),
+                    false => format!("{}  {}\n", case_line(case), in_brief(run, &self.new.rules)),
+                };
+            }
+            out += &match group.heading() {
+                Some(heading) => block(&heading, 2, BOLD) + &indented(&entries, 2),
+                None => entries,
+            };
+        }
+        out
     }
 
-    fn entry(&self, case: &CasePair) -> String {
-        let states: Vec<_> = [&case.old, &case.new].into_iter().filter_map(state).collect();
-        let mut out = format!("  {}  {DIM}{}{DIM:#}\n", inline(case.scenario), states.join(" -> "));
-        match case.shift {
-            Some(Shift::Regression | Shift::FailsDifferently | Shift::FailsUncompared) => {
-                // Repetitions can fail in different ways. The one that fails in a new way is the news.
-                let known = case.old.signatures();
-                let news = case.new.0.iter().find(|run| run.failures.iter().any(|it| !known.contains(&it.signature())));
-                if let Some(run) = news.copied().or(case.new.worst()) {
-                    out += &failures(run, &self.new.rules);
-                    out.extend(run.rerun.iter().map(|rerun| format!("    {DIM}rerun:{DIM:#} {}\n", inline(rerun))));
-                }
-            }
-            Some(Shift::NoLongerTested | Shift::NotComparable) => {
-                let mut runs = case.new.0.iter().chain(&case.old.0);
-                let error = runs.find(|run| run.outcome == Outcome::Error).copied();
-                out.extend(error.or(case.new.worst()).map(|run| block(&abridged(cause(run), 400), 4, DIM)));
-            }
-            _ => {}
+    fn evidence(&self, run: &CaseResult, differences: &[Difference]) -> String {
+        let mut out = failures(run, &self.new.rules);
+        if !differences.is_empty() {
+            out += &block("the timelines first part at", 4, DIM);
         }
+        for difference in differences {
+            let (side, style) = if difference.run == Run::Old { ("old", RED) } else { ("new", GREEN) };
+            out += &format!("      {style}only {side}:{style:#} {}\n", inline(&difference.shown));
+        }
+        out.extend(run.rerun.iter().map(|rerun| format!("    {DIM}rerun:{DIM:#} {}\n", inline(rerun))));
         out
     }
 
@@ -106,6 +136,30 @@ impl Comparison<'_> {
         let style = if self.exit() == Exit::AsExpected { GREEN } else { RED };
         block(&format!("{} in {}", parts.join(", "), counted(shared, "shared case")), 0, style.bold())
     }
+}
+
+fn harmless_differences(pair: &HostPair) -> Harmless {
+    let mut harmless = Harmless::default();
+    let unmoved = pair.cases.iter().filter(|case| case.shift.is_none());
+    unmoved.filter_map(|case| case.old.worst().zip(case.new.worst())).for_each(|(old, new)| harmless.add(old, new));
+    harmless
+}
+
+/// Without a line break.
+fn case_line(case: &CasePair) -> String {
+    let states: Vec<_> = [&case.old, &case.new].into_iter().filter_map(state).collect();
+    format!("  {}  {DIM}{}{DIM:#}", inline(case.scenario), states.join(" -> "))
+}
+
+/// Cases that were skipped or ended in an error, with each reason once, below its cases.
+fn by_reason(cases: &[&CasePair]) -> String {
+    let mut groups = IndexMap::<&str, String>::new();
+    for case in cases {
+        let error = case.new.0.iter().chain(&case.old.0).find(|run| run.outcome == Outcome::Error).copied();
+        let reason = error.or(case.new.worst()).map(cause).unwrap_or_default();
+        *groups.entry(reason).or_default() += &(case_line(case) + "\n");
+    }
+    groups.into_iter().map(|(reason, lines)| lines + &block(&abridged(reason, 400), 4, DIM)).collect()
 }
 
 fn heading(pair: &HostPair) -> String {

@@ -1,101 +1,159 @@
-// The results as rows of cells, and the one way in which anything gets into the page.
+// The results as rows of cells. The types mirror those in mod.rs.
 
-const byId = (id) => document.getElementById(id);
+/** @typedef {{ id: string, level: string, label: string, statement: string, source?: string, url?: string, since?: string }} Rule */
+/** @typedef {"pass" | "fail" | "known" | "changed" | "error" | "skip"} Status */
+/** @typedef {{ level: string, counts: boolean, passed: number, partial: number, failed: number, not_tested: number }} Claim */
+/** @typedef {{ host: string, message: string }} Note */
+/** @typedef {{ shared: string | null, level: string | null, host: string, scenarios: string[] }} Cause */
+/**
+ * @typedef {object} Host
+ * @property {string} name
+ * @property {string} version
+ * @property {Record<Status, number>} counts
+ * @property {Claim[]} claims
+ * @property {[id: string, verdict: "passed" | "failed" | "not_tested", partial: boolean][]} verdicts
+ */
+/**
+ * @typedef {object} Run One run of one case on one host.
+ * @property {number} at Its place in the report.
+ * @property {string} host
+ * @property {string} scenario
+ * @property {string} area
+ * @property {string} title
+ * @property {Status} status
+ * @property {string} cause
+ * @property {string[]} texts
+ * @property {string[]} rules
+ * @property {string[]} blamed
+ */
+/**
+ * @typedef {object} Cell
+ * @property {Mark} state
+ * @property {Run[]} runs The worst first.
+ * @property {Mark} [aside] A rule's verdict says nothing of goldens or of the harness's faults, so they get a second mark.
+ */
+/** @typedef {{ id: string, area: string, text?: string, rules: Rule[], cells: Map<string, Cell> }} Row */
 
-// Strings among the children become text nodes.
-function el(tag, attributes, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== undefined) element.setAttribute(name, value);
-  }
-  for (const child of children.flat(Infinity)) if (child || child === 0) element.append(child);
-  return element;
-}
-
-const MARKS = {
-  pass: ["✓", "passed"],
-  partial: ["✓", "passed, with some cases skipped"],
-  fail: ["✕", "failed"],
-  known: ["✕", "failed as known"],
-  changed: ["Δ", "output changed"],
-  error: ["!", "harness error"],
-  skip: ["–", "skipped"],
-  untested: ["–", "not tested"],
-};
-const BY_ALARM = ["error", "fail", "changed", "known", "pass", "skip"];
-
-const mark = (state) => el("span", { class: `mark ${state}`, role: "img", "aria-label": MARKS[state][1] }, MARKS[state][0]);
-// Statements and titles set names in backticks.
-const prose = (text = "") => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", { class: "term" }, part) : part));
-const levelBadge = (rule) => rule?.level && el("span", { class: `level ${rule.level}` }, rule.label);
-
+/**
+ * @type {{ conclusion: string, as_expected: boolean, caveats: string[], problems: Note[], notes: Note[],
+ *          rules: Rule[], hosts: Host[], cases: Run[], causes: Cause[] }}
+ */
 const report = JSON.parse(byId("overview").textContent);
 const rules = new Map(report.rules.map((rule) => [rule.id, rule]));
-report.cases.forEach((run, at) => Object.assign(run, { at }));
+report.cases.forEach((run, at) => (run.at = at));
 
-const evidenceOf = (run) => JSON.parse(byId(`evidence-${run.at}`).textContent);
+const LEVELS = ["must", "should", "vendor", "practice", "undocumented"];
+const BY_ALARM = ["error", "fail", "changed", "known", "pass", "skip"];
 
+/** @param {string[]} ids */
+const rulesNamed = (ids) => ids.flatMap((id) => rules.get(id) ?? []);
+
+/** @param {Rule[]} among */
+const strongest = (among) => LEVELS.map((level) => among.find((rule) => rule.level === level)).find(Boolean);
+
+/**
+ * @template T
+ * @param {Map<string, T>} map
+ * @param {string} key
+ * @param {() => T} create
+ */
 function entry(map, key, create) {
-  if (!map.has(key)) map.set(key, create());
-  return map.get(key);
+  const value = map.get(key) ?? create();
+  map.set(key, value);
+  return value;
 }
 
-// A row has a cell for each host that it applies to. A cell has a state and the runs behind it, the worst first.
-function finished(rows, stateOf) {
-  const order = (a, b) => (a > b) - (a < b);
-  for (const row of rows.values()) {
-    for (const cell of row.cells.values()) {
-      const innocent = (run) => run.blamed.length > 0 && rules.has(row.id) && !run.blamed.includes(row.id);
-      const rank = (run) => (innocent(run) ? BY_ALARM.length : BY_ALARM.indexOf(run.status));
-      cell.runs.sort((a, b) => rank(a) - rank(b));
-      cell.state = stateOf(cell, row);
-      // A rule's verdict says nothing of goldens or of the harness's own faults, so they get a mark beside it.
-      cell.aside = ["error", "changed"].find((it) => it !== cell.state && cell.runs.some((run) => run.status === it));
-    }
-  }
-  // Areas that all hosts share come before those of one dialect.
+/**
+ * Whether a run failed, but for other rules than this one.
+ * @param {Run} run
+ * @param {string} rule
+ */
+const blamesAnother = (run, rule) => run.blamed.length > 0 && !run.blamed.includes(rule);
+
+/**
+ * @param {Run[]} runs
+ * @param {(runs: Run[]) => Mark} stateOf Gets the runs with the worst first.
+ * @param {string} [rule]
+ * @returns {Cell}
+ */
+function cellOf(runs, stateOf, rule) {
+  /** @param {Run} run */
+  const rank = (run) => (rule && blamesAnother(run, rule) ? BY_ALARM.length : BY_ALARM.indexOf(run.status));
+  runs.sort((a, b) => rank(a) - rank(b));
+  const state = stateOf(runs);
+  const asides = /** @type {const} */ (["error", "changed"]);
+  return { runs, state, aside: asides.find((it) => it !== state && runs.some((run) => run.status === it)) };
+}
+
+/**
+ * Areas that all hosts share come before those of one dialect.
+ * @param {Map<string, Row>} rows
+ */
+function sorted(rows) {
+  /** @type {(a: string, b: string) => number} */
+  const order = (a, b) => Number(a > b) - Number(a < b);
   const reach = new Map();
   for (const { area, cells } of rows.values()) reach.set(area, Math.max(reach.get(area) ?? 0, cells.size));
   return [...rows.values()].sort((a, b) => reach.get(b.area) - reach.get(a.area) || order(a.area, b.area) || order(a.id, b.id));
 }
 
+/**
+ * @param {Host} host
+ * @param {(run: Run) => Iterable<string>} keysOf
+ */
+function runsBy(host, keysOf) {
+  /** @type {Map<string, Run[]>} */
+  const runs = new Map();
+  for (const run of report.cases.filter((it) => it.host === host.name)) {
+    for (const key of keysOf(run)) entry(runs, key, () => []).push(run);
+  }
+  return runs;
+}
+
+/**
+ * @param {Host["verdicts"][number]} standing
+ * @param {Run[]} runs
+ * @returns {Mark}
+ */
+function ruleState([id, verdict, partial], runs) {
+  if (verdict === "passed") return partial ? "partial" : "pass";
+  if (verdict === "failed") return runs.some((run) => run.status !== "known" && run.blamed.includes(id)) ? "fail" : "known";
+  if (runs.length === 0) return "unselected";
+  return runs.every((run) => run.status === "skip") ? "skip" : "untested";
+}
+
+/** A row has a cell for each host that it applies to. */
 function ruleRows() {
+  /** @type {Map<string, Row>} */
   const rows = new Map();
   for (const host of report.hosts) {
-    for (const [id, verdict, partial] of host.verdicts) {
-      const rule = rules.get(id);
+    const runs = runsBy(host, (run) => new Set([...run.rules, ...run.blamed]));
+    for (const standing of host.verdicts) {
+      const [id] = standing;
       const area = id.split(".").slice(0, -1).slice(0, 2).join(".") || "other";
-      const row = entry(rows, id, () => ({ id, area, text: rule?.statement, rules: rule ? [rule] : [], cells: new Map() }));
-      row.cells.set(host.name, { verdict, partial, runs: [] });
+      const row = entry(rows, id, () => ({ id, area, text: rules.get(id)?.statement, rules: rulesNamed([id]), cells: new Map() }));
+      row.cells.set(host.name, cellOf(runs.get(id) ?? [], (found) => ruleState(standing, found), id));
     }
   }
-  for (const run of report.cases) {
-    for (const id of new Set([...run.rules, ...run.blamed])) rows.get(id).cells.get(run.host).runs.push(run);
-  }
-  return finished(rows, ({ verdict, partial, runs }, row) => {
-    if (verdict === "not_tested") return "untested";
-    if (verdict === "passed") return partial ? "partial" : "pass";
-    return runs.some((run) => run.status !== "known" && run.blamed.includes(row.id)) ? "fail" : "known";
-  });
+  return sorted(rows);
 }
 
 function caseRows() {
+  /** @type {Map<string, Row>} */
   const rows = new Map();
-  for (const run of report.cases) {
-    const row = entry(rows, run.scenario, () => {
-      const cited = run.rules.map((id) => rules.get(id)).filter(Boolean);
-      return { id: run.scenario, area: run.area, text: run.title, rules: cited, cells: new Map() };
-    });
-    entry(row.cells, run.host, () => ({ runs: [] })).runs.push(run);
+  for (const { scenario: id, area, title: text, rules: cited } of report.cases) {
+    entry(rows, id, () => ({ id, area, text, rules: rulesNamed(cited), cells: new Map() }));
   }
-  return finished(rows, (cell) => cell.runs[0].status);
+  for (const host of report.hosts) {
+    const runs = runsBy(host, (run) => [run.scenario]);
+    const binding = new Set(host.verdicts.map(([id]) => id));
+    for (const row of rows.values()) {
+      if (!runs.has(row.id) && !row.rules.every((rule) => binding.has(rule.id))) continue;
+      row.cells.set(host.name, cellOf(runs.get(row.id) ?? [], (found) => found[0]?.status ?? "unselected"));
+    }
+  }
+  return sorted(rows);
 }
 
 const views = { rules: ruleRows(), cases: caseRows() };
-const LEVELS = ["must", "should", "vendor", "practice", "undocumented"];
-
-// What the reader has chosen. It lives in the address, so that a view can be shared.
-const DEFAULTS = { view: "rules", q: "", show: "", level: "", area: "", only: "", open: "", host: "", run: "" };
-const state = { ...DEFAULTS };
 

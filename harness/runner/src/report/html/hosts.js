@@ -1,20 +1,24 @@
-// The top of the page: the conclusion, and what each host can claim.
+// The top of the page: the conclusion, what each host can claim, and what is unexpected.
 
 const COUNT_WORDS = { pass: "passed", fail: "failed", known: "known", changed: "changed", error: "in error", skip: "skipped" };
 
+/** @param {Host} host */
 function hostCard({ name, version, counts, claims }) {
-  const states = Object.keys(COUNT_WORDS).filter((it) => counts[it] > 0);
-  const count = (it) => el("span", {}, el("b", { class: it }, counts[it]), ` ${COUNT_WORDS[it]}`);
+  const states = /** @type {Status[]} */ (Object.keys(COUNT_WORDS)).filter((it) => counts[it] > 0);
+  /** @param {Status} it */
+  const count = (it) => link({ view: "cases", show: it, only: name }, el("b", { class: it }, counts[it]), ` ${COUNT_WORDS[it]}`);
+  /** @param {Mark} it */
   const column = (it) => el("th", { title: MARKS[it][1], "aria-label": MARKS[it][1] }, MARKS[it][0]);
   return el("article", { class: "host" },
     el("h2", {}, name, " ", el("span", { class: "soft" }, version)),
     el("div", { class: "bar" }, states.map((it) => el("span", { class: it, style: `flex: ${counts[it]}` }))),
     el("p", {}, "Cases: ", states.length ? states.map((it, at) => [at > 0 && ", ", count(it)]) : "none"),
     el("table", {},
-      el("thead", {}, el("tr", {}, el("th", {}, "Rules"), ["pass", "fail", "untested"].map(column))),
+      el("thead", {}, el("tr", {}, el("th", {}, "Rules"), /** @type {Mark[]} */ (["pass", "fail", "untested"]).map(column))),
       el("tbody", {}, claims.map(claimRow))));
 }
 
+/** @param {Claim} claim */
 function claimRow({ level, counts, passed, partial, failed, not_tested }) {
   return el("tr", counts ? {} : { class: "outside", title: "Outside the claim" },
     el("th", { scope: "row" }, level),
@@ -23,16 +27,38 @@ function claimRow({ level, counts, passed, partial, failed, not_tested }) {
     el("td", {}, not_tested));
 }
 
+/** @param {Cause} cause */
+function causeRow({ shared, level, host, scenarios }) {
+  const links = [...new Set(scenarios)].map((id) => link({ view: "cases", show: "unexpected", open: id, host }, el("code", {}, id)));
+  const badge = [levelBadge(report.rules.find((rule) => rule.level === level)), " ", el("b", {}, host), " "];
+  if (shared === null) return el("div", { class: "cause" }, badge, links);
+  return el("details", { class: "cause" },
+    el("summary", {}, badge, `${scenarios.length} cases ${shared}`),
+    el("ul", {}, links.map((it) => el("li", {}, it))));
+}
+
+/**
+ * The first few, with the rest behind a summary.
+ * @param {HTMLElement[]} items
+ * @param {number} limit
+ * @param {string} style
+ */
+function folded(items, limit, style) {
+  const rest = items.slice(limit);
+  return [items.slice(0, limit), rest.length > 0 && el("details", { class: style }, el("summary", {}, `${rest.length} more`), rest)];
+}
+
 function drawHosts() {
   document.title = `hostcheck: ${report.conclusion}`;
   Object.assign(byId("conclusion"), { textContent: report.conclusion, className: report.as_expected ? "pass" : "fail" });
-  const problems = report.problems.map(({ host, message }) => el("p", { class: "notice fail" }, `${host}: ${message}`));
+  /** @type {(notes: Note[], style: string) => Children} */
+  const notices = (notes, style) => folded(notes.map((it) => el("p", { class: style }, `${it.host}: ${it.message}`)), 3, style);
   byId("notices").append(el("div", {},
     report.caveats.map((caveat) => el("p", { class: "notice known" }, caveat)),
-    report.notes.map(({ host, message }) => el("p", { class: "notice known" }, `${host}: ${message}`)),
-    problems.slice(0, 3),
-    problems.length > 3 &&
-      el("details", { class: "notice fail" }, el("summary", {}, `${problems.length - 3} more`), problems.slice(3))));
+    notices(report.problems, "notice fail"),
+    notices(report.notes, "notice changed")));
   byId("hosts").append(...report.hosts.map(hostCard));
+  byId("causes").hidden = report.causes.length === 0;
+  byId("causes").append(el("div", {}, folded(report.causes.map(causeRow), 4, "cause")));
 }
 

@@ -1,74 +1,106 @@
-// Keeps the controls, the address and the view in step with the state.
+// Keeps the controls and the view in step with the address.
 
-const FILTERS = ["q", "show", "level", "area", "only"];
-let drawnFor;
+const FILTERS = /** @type {const} */ (["q", "show", "level", "area", "only"]);
+const viewButtons = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-view]"));
+let drawnFor = "";
 
-function update(changes) {
-  Object.assign(state, changes);
-  const filters = JSON.stringify(["view", ...FILTERS].map((key) => state[key]));
+/** @param {(typeof FILTERS)[number]} key */
+const control = (key) => /** @type {HTMLInputElement} */ (byId(key));
+
+/** @param {string} value */
+const option = (value, label = value) => el("option", { value }, label);
+
+function draw() {
+  const filters = JSON.stringify([state.view, ...FILTERS.map((key) => state[key])]);
   if (filters !== drawnFor) {
     drawnFor = filters;
     drawControls();
     drawMatrix();
+    // The old place among other rows would mean nothing.
+    if (byId("results").getBoundingClientRect().top < 0) byId("results").scrollIntoView();
   }
   // The evidence comes after this script in the file.
   if (document.readyState !== "loading") drawPanel();
-  const chosen = Object.entries(state).filter(([key, value]) => value !== DEFAULTS[key]);
-  history.replaceState(null, "", `#${new URLSearchParams(chosen)}`);
 }
-
-function readAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  const chosen = Object.fromEntries(Object.entries(DEFAULTS).map(([key, value]) => [key, given.get(key) ?? value]));
-  update({ ...chosen, view: chosen.view === "cases" ? "cases" : "rules" });
-}
-
-const option = (value, label = value) => el("option", { value }, label);
 
 function drawControls() {
   const areas = [...new Set(views[state.view].map((row) => row.area))];
   byId("area").replaceChildren(option("", "Any area"), ...areas.map((area) => option(area)));
-  for (const key of FILTERS) if (byId(key).value !== state[key]) byId(key).value = state[key];
-  for (const button of viewButtons) button.setAttribute("aria-pressed", button.dataset.view === state.view);
+  for (const key of FILTERS) if (control(key).value !== state[key]) control(key).value = state[key];
+  for (const button of viewButtons) button.setAttribute("aria-pressed", String(button.dataset.view === state.view));
 }
 
-const viewButtons = document.querySelectorAll("[data-view]");
-for (const button of viewButtons) button.addEventListener("click", () => update({ view: button.dataset.view, area: "" }));
-for (const key of FILTERS) byId(key).addEventListener("input", ({ target }) => update({ [key]: target.value }));
+function wireFilters() {
+  for (const button of viewButtons) {
+    button.addEventListener("click", () => update({ view: button.dataset.view === "cases" ? "cases" : "rules", area: "" }));
+  }
+  for (const key of FILTERS) control(key).addEventListener("input", () => update({ [key]: control(key).value }));
+  const levelsInUse = LEVELS.flatMap((level) => report.rules.find((rule) => rule.level === level) ?? []);
+  byId("level").append(...levelsInUse.map((rule) => option(rule.level, rule.label)));
+  byId("only").append(...report.hosts.map((host) => option(host.name)));
+  byId("reset").addEventListener("click", () => {
+    update({ ...DEFAULTS, view: state.view });
+    byId("q").focus();
+  });
+  // A count's rows may be below the fold.
+  byId("hosts").addEventListener("click", ({ target }) => {
+    if (target instanceof Element && target.closest("a")) byId("results").scrollIntoView();
+  });
+  // The table's head sticks just below the filters, which wrap on a narrow screen.
+  new ResizeObserver(() => {
+    document.documentElement.style.setProperty("--filters-height", `${byId("filters").offsetHeight}px`);
+  }).observe(byId("filters"));
+}
 
-const levelsInUse = LEVELS.map((level) => report.rules.find((rule) => rule.level === level)).filter(Boolean);
-byId("level").append(...levelsInUse.map((rule) => option(rule.level, rule.label)));
-byId("only").append(...report.hosts.map((host) => option(host.name)));
-byId("reset").addEventListener("click", () => {
-  update({ ...DEFAULTS, view: state.view });
-  byId("q").focus();
-});
+function wireKeys() {
+  byId("q").addEventListener("keydown", (event) => {
+    if (event.key !== "ArrowDown" && event.key !== "Enter") return;
+    event.preventDefault();
+    matrix.buttons[0]?.find(Boolean)?.focus();
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "/" || panel.open || event.target === byId("q")) return;
+    event.preventDefault();
+    control("q").focus();
+    control("q").select();
+  });
+}
 
-byId("theme").addEventListener("click", () => {
+/**
+ * A page in a sandboxed frame has no storage, and then only forgets.
+ * @template T
+ * @param {(storage: Storage) => T} use
+ */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return undefined;
+  }
+}
+
+function wireTheme() {
   const { dataset } = document.documentElement;
-  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = dark ? "light" : "dark";
-});
+  dataset.theme = withStorage((storage) => storage.getItem("hostcheck-theme")) ?? "";
+  byId("theme").addEventListener("click", () => {
+    const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const theme = (dataset.theme = isDark ? "light" : "dark");
+    withStorage((storage) => storage.setItem("hostcheck-theme", theme));
+  });
+}
 
-byId("q").addEventListener("keydown", (event) => {
-  if (event.key !== "ArrowDown" && event.key !== "Enter") return;
-  event.preventDefault();
-  focusCell(0, 0);
-});
+function followAddress() {
+  readAddress();
+  draw();
+}
 
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || panel.open || event.target === byId("q")) return;
-  event.preventDefault();
-  byId("q").focus();
-  byId("q").select();
-});
-
-// The table's head sticks just below the filters, which wrap on a narrow screen.
-new ResizeObserver(([{ target }]) => {
-  document.documentElement.style.setProperty("--filters-height", `${target.offsetHeight}px`);
-}).observe(byId("filters"));
-
-addEventListener("hashchange", readAddress);
-document.addEventListener("DOMContentLoaded", () => state.open && drawPanel());
+// Closing a case goes back in the history, which must not undo the scrolling to its row.
+history.scrollRestoration = "manual";
+addEventListener("choice", draw);
+addEventListener("popstate", followAddress);
+document.addEventListener("DOMContentLoaded", draw);
+wireTheme();
+wireFilters();
+wireKeys();
 drawHosts();
-readAddress();
+followAddress();

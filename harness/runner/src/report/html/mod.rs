@@ -6,21 +6,26 @@
 
 use std::io::{self, Write};
 
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::case::{FailedCheck, Status, area, cause, failed_checks};
-use super::overall;
+use super::gist::{deed, gist};
 use super::tally::{self, Claim, Counts, HostTally, Verdict};
 use super::word_diff::{self, Line};
-use crate::results::{CaseResult, Exit, GivenFile, Moment, Note, Results, Rule};
+use super::{causes, overall};
+use crate::results::{CaseResult, Exit, GivenFile, Level, Moment, Note, Results, Rule};
 use crate::text::{abridged, printable};
 
-const STYLE: &str = concat!(include_str!("overview.css"), include_str!("panel.css"));
+const STYLE: &str = concat!(include_str!("overview.css"), include_str!("matrix.css"), include_str!("panel.css"));
 const SCRIPT: &str = concat!(
+    include_str!("dom.js"),
     include_str!("data.js"),
+    include_str!("address.js"),
     include_str!("hosts.js"),
     include_str!("matrix.js"),
+    include_str!("timeline.js"),
     include_str!("evidence.js"),
     include_str!("panel.js"),
     include_str!("main.js"),
@@ -36,6 +41,16 @@ struct Overview<'a> {
     rules: Vec<DescribedRule<'a>>,
     hosts: Vec<Host<'a>>,
     cases: Vec<Case<'a>>,
+    causes: Vec<Cause<'a>>,
+}
+
+/// Unexpected cases of one host that are likely to share a cause.
+#[derive(Serialize)]
+struct Cause<'a> {
+    shared: Option<String>,
+    level: Option<Level>,
+    host: &'a str,
+    scenarios: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -63,6 +78,8 @@ struct Case<'a> {
     title: &'a str,
     status: Status,
     cause: String,
+    /// The reason and the failures in full, for the search.
+    texts: IndexSet<&'a str>,
     rules: &'a [String],
     blamed: Vec<&'a str>,
 }
@@ -78,7 +95,15 @@ struct Evidence<'a> {
     snapshot: Option<&'a str>,
     diff: Option<Vec<Line<'a>>>,
     files: &'a [GivenFile],
-    timeline: &'a [Moment],
+    timeline: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    #[serde(flatten)]
+    moment: &'a Moment,
+    deed: &'a str,
+    gist: String,
 }
 
 pub fn write(results: &Results, out: &mut dyn Write) -> io::Result<()> {
@@ -105,7 +130,12 @@ fn overview(results: &Results) -> Overview<'_> {
         rules: results.rules.iter().map(|rule| DescribedRule { rule, label: rule.level.label() }).collect(),
         hosts: tally::by_host(results).iter().map(host).collect(),
         cases: results.results.iter().map(case).collect(),
+        causes: causes::unexpected(results).into_iter().map(likely_cause).collect(),
     }
+}
+
+fn likely_cause(causes::Group { shared, level, cases }: causes::Group<'_>) -> Cause<'_> {
+    Cause { shared, level, host: &cases[0].host, scenarios: cases.iter().map(|case| case.scenario.as_str()).collect() }
 }
 
 fn host<'a>(tally: &HostTally<'a>) -> Host<'a> {
@@ -126,6 +156,7 @@ fn case(case: &CaseResult) -> Case<'_> {
         title: &case.title,
         status: Status::of(case),
         cause: abridged(cause(case), 300),
+        texts: case.reason.iter().chain(case.failures.iter().map(|it| &it.message)).map(String::as_str).collect(),
         rules: &case.rules,
         blamed: case.failures.iter().map(|failure| failure.rule.as_str()).collect(),
     }
@@ -143,7 +174,11 @@ fn evidence(case: &CaseResult) -> Evidence<'_> {
         snapshot: case.snapshot.as_deref().filter(|_| diff.is_none()),
         diff,
         files: &case.files,
-        timeline: &case.timeline,
+        timeline: case
+            .timeline
+            .iter()
+            .map(|moment| Entry { moment, deed: deed(moment), gist: gist(moment).words() })
+            .collect(),
     }
 }
 

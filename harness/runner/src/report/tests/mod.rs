@@ -1,5 +1,6 @@
 //! Sample results for the tests of every report.
 
+mod causes;
 mod diff;
 mod input;
 mod rendering;

@@ -14,7 +14,7 @@ fn rendered(render: Render, results: &Results) -> String {
 
 fn on_terminal(results: &Results) -> String {
     let lines = results.results.iter().map(|case| terminal::case_line(case) + "\n");
-    let details = results.unexpected().map(|case| format!("\n{}", terminal::case_details(case, &results.rules)));
+    let details = [terminal::unexpected(results)];
     format!(
         "{}\n{}\n{}",
         lines.chain(details).collect::<String>(),
