@@ -39,6 +39,7 @@ pub struct MockArgs {
 const WITHHELD: &str = "<withheld>";
 
 pub fn run(args: &MockArgs) -> Result<ExitCode> {
+    crate::mock_outputs::check(&args.script, args.tls.as_deref(), args.journal.as_deref())?;
     let script = read_script(&args.script)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start a runtime")?;
     let journal = Journal::new();

@@ -2,11 +2,13 @@
 
 mod adapters;
 mod bad_input;
+mod baseline_updates;
 mod baselines;
 mod corpus;
 mod docs;
 mod goldens;
 mod mock;
+mod outputs;
 mod repeatability;
 mod reports;
 mod running;
