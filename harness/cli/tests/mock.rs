@@ -123,6 +123,7 @@ fn a_script_that_expands_past_the_limit_is_refused() {
         rule("{ add_tools = [{ name = 't', copies = 5000, description = '%fill:1000000%' }] }"),
         rule("{ add_tools = [{ name = 't', copies = 65535 }] }").repeat(100),
         rule("{ raw = '%fill:60000000%' }").repeat(10),
+        tool("text = '%fill:60000000%'") + "\n" + &rule(&"'reply',".repeat(10)),
         rule("'join', { progress = { count = 4000000000, every_ms = 0 } }"),
         format!("http.headers.x = {huge}"),
         "http.endpoint = '/%session%/%fill:99999999999%'".to_owned(),

@@ -36,7 +36,7 @@ fn block(block: &Value) -> Option<Part> {
 pub fn write(uses: &[ToolUse], model: &Value) -> (Value, String) {
     let call = |made: &ToolUse, input| json!({ "type": "tool_use", "id": made.id, "name": made.name, "input": input });
     let text = |text| json!({ "type": "text", "text": text });
-    // Each block whole, as it starts, and as the delta that completes it.
+    // Each block in three forms: complete, as its stream event begins it, and as the delta that completes it.
     let mut blocks: Vec<_> = (uses.iter())
         .map(|made| {
             let delta = json!({ "type": "input_json_delta", "partial_json": made.arguments.to_string() });

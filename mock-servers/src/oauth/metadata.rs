@@ -13,7 +13,7 @@ use crate::web;
 const RESOURCE: &str = "/.well-known/oauth-protected-resource";
 const OAUTH: &str = "/.well-known/oauth-authorization-server";
 const OIDC: &str = "/.well-known/openid-configuration";
-/// A place that a host can learn of only from the challenge.
+/// A path for the resource metadata that is not well-known, so a host can find it only through the challenge.
 pub const POINTED_AT: &str = "/resource-metadata";
 
 /// The `resource_metadata` of a challenge.

@@ -123,14 +123,22 @@ impl Settings {
 
     /// All that the script can make the mock send.
     pub(super) fn content(&self) -> Content<'_> {
-        Content::default()
-            .text(self.instructions.iter().chain(&self.stderr))
-            .text(self.exit.iter().flat_map(|exit| &exit.stderr))
+        let replies = |rule: &Rule| rule.actions.iter().filter(|action| matches!(action, Action::Reply)).count();
+        let most_replies = self.rule.iter().map(|rule| replies(rule)).fold(1, usize::max);
+        let usual_answers = Content::default()
+            .text(&self.instructions)
+            .json(&self.capabilities)
             .literal(self.resource_templates.iter().chain(&self.cursors))
-            .with(self.tools.iter().map(|tool| tool.content()))
+            .with(self.every_tool().map(Tool::content))
             .with(self.resources.iter().map(|resource| resource.content()))
-            .with(self.prompts.iter().map(|prompt| prompt.content()))
-            .with(self.actions().map(Action::content))
+            .with(self.prompts.iter().map(|prompt| prompt.content()));
+        // The added tools are among the usual answers.
+        let other_actions = self.actions().filter(|action| !matches!(action, Action::AddTools(_)));
+        usual_answers
+            .times(most_replies)
+            .text(&self.stderr)
+            .text(self.exit.iter().flat_map(|exit| &exit.stderr))
+            .with(other_actions.map(Action::content))
             .with(self.oauth.iter().map(|oauth| oauth.content()))
             .with([self.http.content()])
     }

@@ -34,7 +34,7 @@ pub fn logged_cost(command: &mut Command, log: &Path, codes: &[i32]) -> Result<(
 }
 
 fn timed(command: &mut Command) -> Result<(Cost, ExitStatus)> {
-    // A command's usage leaves out descendants that it did not wait for. Those stay in /proc, as this process's orphans.
+    // A command's usage leaves out descendants that it did not wait for. Those stay in /proc as orphans.
     let orphans_cpu_ms = || processes::others().into_iter().map(processes::cpu_ms).sum::<f64>();
     let earlier_ms = orphans_cpu_ms();
     let began = Instant::now();
