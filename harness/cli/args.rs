@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand};
 use hostcheck_engine::Dialect;
 use hostcheck_runner::schema::FileKind;
 
-use crate::{baseline, catalogue, diff, goldens, host, mock, report, run};
+use crate::{baseline, catalogue, diff, goldens, host, judge, mock, report, run};
 
 const EXAMPLES: &str = "Examples:
   hostcheck run                                  every scenario on the reference engine
@@ -16,7 +16,7 @@ const EXAMPLES: &str = "Examples:
   hostcheck run --host acme.toml --html out.html test it
   hostcheck diff old.json new.json               see what a new version changed
 
-Exit codes: 0 as expected; 1 a failure, a changed golden or a stale baseline entry;
+Exit codes: 0 as expected; 1 a failure, a changed golden, a stale baseline entry or a host that was judged on nothing;
 2 bad usage or input, or nothing selected; 3 the harness could not do its work.";
 
 /// A conformance harness and mock server suite for MCP hosts.
@@ -26,6 +26,9 @@ pub struct Cli {
     /// Read the bundled scenarios, goldens and adapters from this checkout of hostcheck
     #[arg(long, value_name = "DIR")]
     pub corpus: Option<PathBuf>,
+    /// Log what the runner does to standard error
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -34,7 +37,9 @@ pub struct Cli {
 pub enum Command {
     /// Run scenarios against hosts
     Run(Box<run::RunArgs>),
-    /// List scenarios
+    /// Judge the evidence that a run kept again, with no host
+    Judge(judge::JudgeArgs),
+    /// List scenarios, and what a host would skip
     List(catalogue::ListArgs),
     /// List rules and how many cases test each
     Rules(catalogue::RulesArgs),

@@ -4,22 +4,23 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use clap::Args;
-use hostcheck_runner::adapter;
-use hostcheck_runner::corpus::{Corpus, Filter, admits};
 use hostcheck_runner::error::{Error, Result, suggestion};
 use hostcheck_runner::report::terminal::foreign;
 use hostcheck_runner::results::Exit;
-use hostcheck_runner::shelf::Bundle;
+use hostcheck_runner::run::{self, ListedCase, Options};
+use hostcheck_runner::{Bundle, Corpus, Filter, admits};
 
 use crate::console::say;
 use crate::run::SelectionArgs;
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  hostcheck list portable/http/\n  hostcheck list --rule 'mcp.oauth.*'")]
+#[command(
+    after_help = "Examples:\n  hostcheck list portable/http/\n  hostcheck list --rule 'mcp.oauth.*' --host acme.toml"
+)]
 pub struct ListArgs {
     #[command(flatten)]
     selection: SelectionArgs,
-    /// Only scenarios that are portable or of this host's dialect
+    /// Show what this host would run, and every reason for each skip; it is not started
     #[arg(long, value_name = "NAME|FILE")]
     host: Option<String>,
 }
@@ -39,18 +40,26 @@ pub struct RulesArgs {
 }
 
 pub fn list(args: &ListArgs, bundle: &Bundle) -> Result<Exit> {
-    let corpus = Corpus::open(bundle, &args.selection.scenarios)?;
-    let host = args.host.as_ref().map(|host| adapter::load(host, &bundle.hosts, &corpus.rulebook)).transpose()?;
-    let selection = args.selection.selection(true);
-    let mut cases = selection.load(&corpus)?;
-    cases.retain(|case| selection.wants(case) && host.iter().all(|it| case.applies_to(it.adapter.dialect.as_deref())));
-    if cases.is_empty() {
-        return Err(Error::Input("nothing is selected".into()));
+    let (selection, scenarios) = (args.selection.selection(true), args.selection.scenarios.clone());
+    let cases = run::list(bundle, &Options { selection, scenarios, ..Options::default() }, args.host.as_ref())?;
+    table(cases.iter().map(|case| (&*case.id, describe(case))).collect());
+    if args.host.is_some() {
+        let (running, skipped): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.skips.is_empty());
+        let slow = running.iter().filter(|case| case.is_slow).count();
+        say(format_args!(
+            "\n{} would run, {slow} more with --slow, {} would be skipped",
+            running.len() - slow,
+            skipped.len()
+        ));
     }
-    let rows =
-        cases.iter().map(|case| (&*case.id, format!("{}{}", case.title, if case.is_slow() { " (slow)" } else { "" })));
-    table(rows.collect());
     Ok(Exit::AsExpected)
+}
+
+fn describe(case: &ListedCase) -> String {
+    let slow = case.is_slow.then(|| " (slow)".to_owned());
+    let version = case.needs_version.iter().map(|version| format!(" (from version {version})"));
+    let skips = case.skips.iter().map(|reason| format!("\n    skip: {reason}"));
+    [case.title.clone()].into_iter().chain(slow).chain(version).chain(skips).collect()
 }
 
 pub fn rules(args: &RulesArgs, bundle: &Bundle) -> Result<Exit> {
@@ -58,14 +67,8 @@ pub fn rules(args: &RulesArgs, bundle: &Bundle) -> Result<Exit> {
     let filters: Vec<Filter> = args.filters.iter().map(|text| Filter::new(text)).collect();
     let rulebook = &corpus.rulebook;
     if args.features {
-        table(
-            rulebook
-                .features
-                .iter()
-                .filter(|(name, _)| admits(&filters, name))
-                .map(|(name, text)| (&**name, text.clone()))
-                .collect(),
-        );
+        let chosen = rulebook.features.iter().filter(|(name, _)| admits(&filters, name));
+        table(chosen.map(|(name, meaning)| (name.as_str(), meaning.clone())).collect());
         return Ok(Exit::AsExpected);
     }
     if let Some(Filter { text, .. }) = filters.iter().find(|filter| !rulebook.rules.keys().any(|id| filter.matches(id)))
@@ -78,16 +81,9 @@ pub fn rules(args: &RulesArgs, bundle: &Bundle) -> Result<Exit> {
     }
     let chosen: Vec<_> = rulebook.rules.values().filter(|rule| admits(&filters, &rule.id)).collect();
     let rows = chosen.iter().map(|rule| {
-        let count = cases.get(&rule.id).unwrap_or(&0);
-        (
-            &*rule.id,
-            format!(
-                "{:12} {count:3} {:5}  {}",
-                rule.level.label(),
-                if *count == 1 { "case" } else { "cases" },
-                rule.statement
-            ),
-        )
+        let count = cases.get(&rule.id).copied().unwrap_or(0);
+        let noun = if count == 1 { "case" } else { "cases" };
+        (&*rule.id, format!("{:12} {count:3} {noun:5}  {}", rule.level.label(), rule.statement))
     });
     table(rows.collect());
     let untested = chosen.iter().filter(|rule| !cases.contains_key(&rule.id)).count();

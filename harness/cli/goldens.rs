@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use hostcheck_runner::corpus::Filter;
 use hostcheck_runner::error::Result;
 use hostcheck_runner::golden::{Goldens, Pending};
 use hostcheck_runner::report::terminal::{foreign, text_diff};
 use hostcheck_runner::results::Exit;
-use hostcheck_runner::shelf::Bundle;
+use hostcheck_runner::{Bundle, Filter};
 
 use crate::console::{BOLD, complain, note, say};
 

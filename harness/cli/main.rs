@@ -7,8 +7,10 @@ mod console;
 mod diff;
 mod goldens;
 mod host;
+mod judge;
 mod mock;
 mod mock_outputs;
+mod progress;
 mod report;
 mod run;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
@@ -21,9 +23,8 @@ use clap::{CommandFactory, Parser, ValueEnum};
 use hostcheck_engine::Dialect;
 use hostcheck_runner::error::{Doing, Result};
 use hostcheck_runner::results::Exit;
-use hostcheck_runner::sandbox::{isolation, warden};
 use hostcheck_runner::schema::schema;
-use hostcheck_runner::shelf::{Bundle, Shelf};
+use hostcheck_runner::{Bundle, FileTree, run_internal_command};
 use include_dir::{Dir, include_dir};
 
 use crate::args::{Cli, Command};
@@ -38,6 +39,9 @@ fn main() -> ExitCode {
     static_glibc::prepare();
     hostcheck_mocks::relay::run_if_linked().or_else(run_if_part_of_a_scenario).unwrap_or_else(|| {
         let cli = Cli::parse();
+        if cli.verbose {
+            console::log_to_stderr();
+        }
         let bundle = cli.corpus.as_deref().map_or_else(built_in, Bundle::in_checkout);
         dispatch(cli.command, &bundle).unwrap_or_else(|error| {
             complain(&error);
@@ -54,18 +58,16 @@ fn run_if_part_of_a_scenario() -> Option<ExitCode> {
             let dialect = Dialect::from_str(args.next()?.to_str()?, false).ok()?;
             return Some(hostcheck_engine::main(dialect, args.collect::<Vec<OsString>>()));
         }
-        warden::COMMAND => warden::serve(),
-        isolation::PROBE_COMMAND => isolation::probe(),
-        _ => return None,
+        other => run_internal_command(other)?,
     };
     Some(done.inspect_err(|cause| eprintln!("{cause}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }
 
 fn built_in() -> Bundle {
     Bundle {
-        scenarios: Shelf::Embedded("scenarios", &SCENARIOS),
-        golden: Shelf::Embedded("golden", &GOLDEN),
-        hosts: Shelf::Embedded("harness/hosts", &HOSTS),
+        scenarios: FileTree::Embedded("scenarios", &SCENARIOS),
+        golden: FileTree::Embedded("golden", &GOLDEN),
+        hosts: FileTree::Embedded("harness/hosts", &HOSTS),
         checkout: None,
     }
 }
@@ -73,6 +75,7 @@ fn built_in() -> Bundle {
 fn dispatch(command: Command, bundle: &Bundle) -> Result<ExitCode> {
     let exit = match command {
         Command::Run(args) => run::run(*args, bundle)?,
+        Command::Judge(args) => judge::run(args, bundle)?,
         Command::List(args) => catalogue::list(&args, bundle)?,
         Command::Rules(args) => catalogue::rules(&args, bundle)?,
         Command::Review(args) => goldens::review(&args, bundle)?,

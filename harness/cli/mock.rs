@@ -8,8 +8,7 @@ use clap::Args;
 use hostcheck_mocks::{Authority, Entry, Event, Journal, Listener, Mock, Script, StdioExit};
 use hostcheck_runner::disk::write_atomically;
 use hostcheck_runner::error::{Doing, Error, Result};
-use hostcheck_runner::interrupt;
-use hostcheck_runner::source::Source;
+use hostcheck_runner::{Source, watch_for_interrupt};
 
 use crate::console::{note, say};
 
@@ -52,7 +51,7 @@ pub fn run(args: &MockArgs) -> Result<ExitCode> {
             write_atomically(file, |out| out.write_all(authority.certificate_pem().as_bytes()))?;
         }
         let origin = if authority.is_some() { "https://localhost" } else { "http://127.0.0.1" };
-        let interrupted = interrupt::watch()?;
+        let interrupted = watch_for_interrupt()?;
         say(format_args!("{origin}:{}/mcp", listener.port()));
         mock.serve_http(listener, authority.as_ref());
         interrupted.cancelled().await;

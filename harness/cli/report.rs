@@ -1,12 +1,12 @@
 //! `hostcheck report`, and the report options that `run` shares.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::FalseyValueParser;
 use hostcheck_runner::error::Result;
 use hostcheck_runner::report::{self, Outputs, terminal};
-use hostcheck_runner::results::{Exit, Results};
+use hostcheck_runner::results::{Exit, Outcome, Results};
 
 use crate::console::say;
 
@@ -73,8 +73,16 @@ pub fn run(args: ReportArgs) -> Result<Exit> {
     conclude(&results, &outputs, None)
 }
 
+/// Like `conclude`, for a command that compared goldens in this folder.
+pub fn conclude_run(results: &Results, outputs: &Outputs, golden: Option<&Path>) -> Result<Exit> {
+    let has_changes = results.results.iter().any(|result| result.outcome == Outcome::Changed);
+    let golden = golden.map(|folder| format!(" --golden {}", folder.display())).unwrap_or_default();
+    let advice = has_changes.then(|| format!("Go through the changed goldens with `hostcheck review{golden}`."));
+    conclude(results, outputs, advice.as_deref())
+}
+
 /// Prints the unexpected cases and the summary, and writes the reports. `advice` goes just above the last line.
-pub fn conclude(results: &Results, outputs: &Outputs, advice: Option<&str>) -> Result<Exit> {
+fn conclude(results: &Results, outputs: &Outputs, advice: Option<&str>) -> Result<Exit> {
     say(format_args!("{}\n{}", terminal::unexpected(results), terminal::summary(results).trim_end()));
     let written = outputs.write(results);
     say("");

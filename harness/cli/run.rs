@@ -1,21 +1,16 @@
 //! `hostcheck run`
 
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use hostcheck_runner::corpus::Filter;
-use hostcheck_runner::error::Result;
-use hostcheck_runner::report::terminal::{case_line, foreign};
-use hostcheck_runner::results::{CaseResult, Exit, Outcome};
-use hostcheck_runner::run::{self, Observer, Options};
-use hostcheck_runner::selection::{Selection, Shard};
-use hostcheck_runner::shelf::Bundle;
-use indicatif::{ProgressBar, ProgressStyle};
+use hostcheck_runner::error::{Error, Result};
+use hostcheck_runner::results::Exit;
+use hostcheck_runner::run::{self, FailedCases, Options, RunOptions};
+use hostcheck_runner::{Bundle, Selection, Shard, report};
 
-use crate::console::{self, say};
-use crate::report::{OutputArgs, conclude};
+use crate::progress::Progress;
+use crate::report::{OutputArgs, conclude_run};
 
 pub const DEFAULT_HOSTS: [&str; 2] = ["engine-muse", "engine-claude"];
 
@@ -30,6 +25,9 @@ pub struct SelectionArgs {
     /// Prefixes or globs over scenario ids
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
+    /// Take each filter as a whole id, not as a prefix
+    #[arg(long)]
+    exact: bool,
     /// Only scenarios that test this rule; globs work
     #[arg(long, value_name = "ID")]
     rule: Vec<String>,
@@ -40,11 +38,7 @@ pub struct SelectionArgs {
 
 impl SelectionArgs {
     pub fn selection(&self, slow: bool) -> Selection {
-        Selection {
-            filters: self.filters.iter().map(|text| Filter::new(text)).collect(),
-            rules: self.rule.clone(),
-            slow,
-        }
+        Selection { filters: self.filters.clone(), exact: self.exact, rules: self.rule.clone(), slow }
     }
 }
 
@@ -53,8 +47,11 @@ impl SelectionArgs {
 pub struct RunArgs {
     #[command(flatten)]
     selection: SelectionArgs,
-    /// A bundled host or an adapter file
-    #[arg(long, value_name = "NAME|FILE", default_values = DEFAULT_HOSTS)]
+    /// Only the cases that failed, changed or ended in an error in this results file
+    #[arg(long, value_name = "RESULTS")]
+    failed: Option<PathBuf>,
+    /// A bundled host or an adapter file [default: engine-muse and engine-claude]
+    #[arg(long, value_name = "NAME|FILE")]
     host: Vec<String>,
     /// The host's executable
     #[arg(long, value_name = "PATH")]
@@ -67,7 +64,10 @@ pub struct RunArgs {
     baseline: Option<PathBuf>,
     #[command(flatten)]
     outputs: OutputArgs,
-    /// Run at most this many cases at once [default: by cores and memory]
+    /// Keep all evidence in this folder, for `hostcheck judge`
+    #[arg(long, value_name = "DIR")]
+    evidence: Option<PathBuf>,
+    /// Run at most this many cases at once [default: by what the host is measured to use]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Run the K-th of N parts
@@ -92,62 +92,58 @@ pub struct RunArgs {
 
 pub fn run(args: RunArgs, bundle: &Bundle) -> Result<Exit> {
     let outputs = args.outputs.outputs();
-    let inputs = args.host.iter().map(Path::new).chain(args.bin.as_deref()).chain(args.baseline.as_deref());
-    outputs.check(&inputs.collect::<Vec<_>>())?;
-    let corpus = bundle.checkout.iter().flat_map(|folder| ["--corpus".to_owned(), folder.display().to_string()]);
+    let files = [&args.bin, &args.baseline, &args.failed].into_iter().flatten().map(PathBuf::as_path);
+    let inputs: Vec<&Path> = args.host.iter().map(Path::new).chain(files).collect();
+    outputs.check(&inputs)?;
+    if let Some(folder) = &args.evidence {
+        run::check_apart_from_evidence(&[inputs, outputs.paths()].concat(), folder)?;
+    }
+
+    let failed = args.failed.as_deref().map(read_failed).transpose()?;
+    let hosts_are_default = args.host.is_empty();
+    let hosts = match &failed {
+        _ if !hosts_are_default => args.host,
+        Some(failed) => failed.hosts(),
+        None => DEFAULT_HOSTS.map(str::to_owned).into(),
+    };
     let options = Options {
-        selection: args.selection.selection(args.slow),
-        hosts: args.host,
+        selection: args.selection.selection(args.slow || failed.is_some()),
+        failed,
+        shard: args.shard,
+        repeat: args.repeat.into(),
         bin: args.bin,
         scenarios: args.selection.scenarios,
         golden: args.golden,
         baseline: args.baseline,
+        invoked_as: invoked_as(args.invoked_as.as_deref(), bundle),
+    };
+    let run_options = RunOptions {
+        options,
+        hosts,
+        hosts_are_default,
         jobs: args.jobs.map(usize::from),
-        shard: args.shard,
-        repeat: args.repeat.into(),
         keep: args.keep,
         fail_fast: args.fail_fast,
-        record_all: outputs.json.is_some() || outputs.html.is_some(),
-        invoked_as: match args.invoked_as {
-            Some(words) => words.split_whitespace().map(str::to_owned).collect(),
-            None => ["hostcheck".to_owned()].into_iter().chain(corpus).chain(["run".to_owned()]).collect(),
-        },
+        record_all: outputs.show_everything(),
+        evidence: args.evidence,
     };
-    let mut progress = Progress(None);
-    let results = run::run(bundle, &options, &mut progress)?;
-    progress.0.inspect(ProgressBar::finish_and_clear);
-    let has_changes = results.results.iter().any(|result| result.outcome == Outcome::Changed);
-    let golden = options.golden.map(|folder| format!(" --golden {}", folder.display())).unwrap_or_default();
-    let advice = has_changes.then(|| format!("Go through the changed goldens with `hostcheck review{golden}`."));
-    conclude(&results, &outputs, advice.as_deref())
+    let results = run::run(bundle, &run_options, &mut Progress::default())?;
+    conclude_run(&results, &outputs, run_options.options.golden.as_deref())
 }
 
-/// A bar and the unexpected cases on a terminal; a line for every case elsewhere.
-struct Progress(Option<ProgressBar>);
-
-impl Observer for Progress {
-    fn note(&mut self, text: &str) {
-        console::note(text);
+fn read_failed(results: &Path) -> Result<FailedCases> {
+    let failed = FailedCases::of(&report::read(results)?);
+    if failed.hosts().is_empty() {
+        return Err(Error::input_at(results, "nothing is selected: no case failed there"));
     }
+    Ok(failed)
+}
 
-    fn begin(&mut self, cases: usize) {
-        if std::io::stdout().is_terminal() && std::io::stderr().is_terminal() {
-            let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}");
-            self.0 = style.ok().map(|style| ProgressBar::new(cases as u64).with_style(style));
-            self.0.iter().for_each(|bar| bar.enable_steady_tick(std::time::Duration::from_millis(500)));
-        }
+/// The words that start a run like this one.
+fn invoked_as(wrapper: Option<&str>, bundle: &Bundle) -> Vec<String> {
+    if let Some(words) = wrapper {
+        return words.split_whitespace().map(str::to_owned).collect();
     }
-
-    fn finished(&mut self, result: &CaseResult) {
-        let print = || {
-            say(case_line(result));
-            result.kept.iter().for_each(|sandbox| say(format_args!("    kept {}", foreign(sandbox))));
-        };
-        let Some(bar) = &self.0 else { return print() };
-        bar.set_message(foreign(&result.scenario));
-        bar.inc(1);
-        if result.exit() != Exit::AsExpected || result.kept.is_some() || bar.length() <= Some(40) {
-            bar.suspend(print);
-        }
-    }
+    let corpus = bundle.checkout.iter().flat_map(|folder| ["--corpus".to_owned(), folder.display().to_string()]);
+    ["hostcheck".to_owned()].into_iter().chain(corpus).chain(["run".to_owned()]).collect()
 }

@@ -83,6 +83,15 @@ fn a_bundled_scenario_may_not_rest_on_output_alone() {
 }
 
 #[test]
+fn no_scenario_has_a_line_over_120_columns() {
+    let is_too_wide = |file: &_| fs::read_to_string(file).unwrap().lines().any(|line| line.chars().count() > 120);
+    assert_eq!(
+        Vec::from_iter(repository_files("scenarios", ".toml").iter().filter(|file| is_too_wide(file))),
+        [&std::path::PathBuf::new(); 0]
+    );
+}
+
+#[test]
 fn insta_reads_every_golden() {
     for golden in repository_files("golden", ".snap") {
         let snapshot = insta::Snapshot::from_file(&golden).unwrap();
@@ -100,11 +109,14 @@ fn the_published_schemas_are_current_and_accept_the_bundled_files() {
     folder.run("").exits(0);
     let (rules, scenarios) =
         repository_files("scenarios", ".toml").into_iter().partition(|it| it.ends_with("rules.toml"));
+    let is_steps = |file: &std::path::PathBuf| file.to_string_lossy().ends_with(".steps.toml");
+    let (steps, scenarios) = Vec::into_iter(scenarios).partition(is_steps);
     let is_baseline = |file: &std::path::PathBuf| file.to_string_lossy().ends_with(".baseline.toml");
     let (baselines, adapters) = repository_files("harness/hosts", ".toml").into_iter().partition(is_baseline);
     let read = |files: Vec<std::path::PathBuf>| -> Vec<Value> { files.iter().map(|file| as_json(file)).collect() };
     let examples = [
         ("scenario", read(scenarios)),
+        ("steps", read(steps)),
         ("rules", read(rules)),
         ("adapter", read(adapters)),
         ("baseline", read(baselines)),

@@ -104,7 +104,7 @@ impl Folder {
         command
     }
 
-    fn command_of(&self, program: &str) -> Command {
+    pub fn command_of(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path());
         command.env_clear().env("PATH", "/usr/bin:/bin").env("TMPDIR", self.path("tmp"));
@@ -120,6 +120,13 @@ impl Folder {
         let mut shell = self.command_of("/bin/sh");
         shell.args(["-c", &format!("{setup} && exec \"$0\" {line}"), HOSTCHECK]);
         Ran::of(shell, "")
+    }
+
+    /// After these shell commands, in a user namespace in which they may mount. Nothing where the system refuses one.
+    pub fn hostcheck_as_root_after(&self, setup: &str, line: &str) -> Option<Ran> {
+        let mut shell = self.command_of("unshare");
+        shell.args(["-Urm", "/bin/sh", "-c", &format!("{setup} && exec \"$0\" {line}"), HOSTCHECK]);
+        has_namespaces().then(|| Ran::of(shell, ""))
     }
 
     /// Like `run`, with each process held to 256 MiB of data and 20 s of CPU.
@@ -150,6 +157,10 @@ impl Folder {
     }
 }
 
+pub fn has_namespaces() -> bool {
+    Command::new("unshare").args(["-Urmn", "true"]).output().is_ok_and(|tried| tried.status.success())
+}
+
 pub fn own_run(more: &str) -> String {
     format!("run own/ --scenarios own --host sh.toml --json results.json {more}")
 }
@@ -169,8 +180,13 @@ pub fn is_alive(pid: i32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+}
+
 pub fn repository_files(folder: &str, suffix: &str) -> Vec<PathBuf> {
-    let mut files = hostcheck_runner::disk::files_below(&Path::new(REPOSITORY).join(folder)).unwrap();
+    let mut files = files_below(&Path::new(REPOSITORY).join(folder));
     files.retain(|file| file.to_string_lossy().ends_with(suffix));
     assert!(!files.is_empty(), "no {suffix} files in {folder}");
     files

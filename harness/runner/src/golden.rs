@@ -4,24 +4,23 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::corpus::{Filter, admits};
+use crate::corpus::{Bundle, FileTree, Filter, admits};
 use crate::disk;
 use crate::error::{Doing, Error, Result};
-use crate::host::Host;
+use crate::parse::scenario::Case;
+use crate::parse::source::{MAX_SOURCE_BYTES, Source};
+use crate::plan::HostProfile;
 use crate::results::{Problem, ProblemKind};
-use crate::scenario::Case;
-use crate::shelf::{Bundle, Shelf};
-use crate::source::{MAX_SOURCE_BYTES, Source};
 
 pub struct Goldens {
     /// Where pending goldens go, and the first place to look for accepted ones.
     folder: PathBuf,
     /// The built-in goldens, unless the user named a folder.
-    fallback: Option<Shelf>,
+    fallback: Option<FileTree>,
     named_by_user: bool,
 }
 
-pub enum Comparison {
+pub(crate) enum Comparison {
     /// Equal, or this host pins nothing.
     Agrees,
     /// With the stored golden, if there is one.
@@ -43,27 +42,27 @@ impl Goldens {
     pub fn new(named: Option<&Path>, bundle: &Bundle) -> Self {
         let (folder, fallback) = match (named, &bundle.golden) {
             (Some(folder), _) => (folder.to_owned(), None),
-            (None, Shelf::Folder(folder)) => (folder.clone(), None),
+            (None, FileTree::Folder(folder)) => (folder.clone(), None),
             (None, built_in) => ("golden".into(), Some(built_in.clone())),
         };
         Self { folder, fallback, named_by_user: named.is_some() }
     }
 
-    fn shelves(&self) -> impl Iterator<Item = Shelf> {
-        [Shelf::Folder(self.folder.clone())].into_iter().chain(self.fallback.clone())
+    fn trees(&self) -> impl Iterator<Item = FileTree> {
+        [FileTree::Folder(self.folder.clone())].into_iter().chain(self.fallback.clone())
     }
 
     fn stored(&self, name: &str) -> Result<Option<String>> {
-        let found = self.shelves().find_map(|shelf| shelf.read(&format!("{name}.snap")).transpose());
+        let found = self.trees().find_map(|tree| tree.read(&format!("{name}.snap")).transpose());
         found.map(|source| body(&source?)).transpose()
     }
 
-    fn pending_path(&self, host: &Host, case: &Case) -> PathBuf {
+    fn pending_path(&self, host: &HostProfile, case: &Case) -> PathBuf {
         self.folder.join(format!("{}/{}.snap.new", host.name, case.id))
     }
 
     /// Leaves a pending golden when they differ.
-    pub fn compare(&self, host: &Host, case: &Case, snapshot: &str) -> Result<Comparison> {
+    pub(crate) fn compare(&self, host: &HostProfile, case: &Case, snapshot: &str) -> Result<Comparison> {
         let stored = self.stored(&format!("{}/{}", host.name, case.id))?;
         let required = host.adapter.goldens_required;
         let wanted = required || self.named_by_user || self.folder.join(&host.name).is_dir();
@@ -86,20 +85,20 @@ impl Goldens {
     }
 
     /// Removes an earlier run's pending golden, so that the output of a failing case cannot be accepted.
-    pub fn withdraw(&self, host: &Host, case: &Case) {
+    pub(crate) fn withdraw(&self, host: &HostProfile, case: &Case) {
         let _ = fs::remove_file(self.pending_path(host, case));
     }
 
     /// The goldens within the filters that belong to none of `cases`, which are all that the filters admit.
-    pub fn orphans(&self, host: &Host, filters: &[Filter], cases: &[Case]) -> Result<Vec<Problem>> {
-        let pinned = cases.iter().filter(|case| case.has_golden && case.applies_to(host.adapter.dialect.as_deref()));
+    pub(crate) fn orphans(&self, host: &HostProfile, filters: &[Filter], cases: &[Case]) -> Result<Vec<Problem>> {
+        let pinned = cases.iter().filter(|case| case.has_golden() && case.applies_to(host.adapter.dialect.as_deref()));
         let pinned: HashSet<&str> = pinned.map(|case| case.id.as_str()).collect();
         let mut problems = Vec::new();
-        for shelf in self.shelves().filter(|_| host.adapter.goldens_required) {
-            for file in shelf.list(&host.name)? {
+        for tree in self.trees().filter(|_| host.adapter.goldens_required) {
+            for file in tree.list(&host.name)? {
                 let id = file[host.name.len() + 1..].strip_suffix(".snap");
                 if id.is_some_and(|id| admits(filters, id) && !pinned.contains(id)) {
-                    let message = format!("no scenario pins {}; delete it", shelf.name(&file));
+                    let message = format!("no scenario pins {}; delete it", tree.name(&file));
                     problems.push(Problem {
                         host: host.name.clone(),
                         kind: ProblemKind::OrphanedGolden,
@@ -115,7 +114,7 @@ impl Goldens {
     /// The filters apply to the case id, with or without the host before it.
     /// One that cannot be read is an error of its own, and does not cost the others.
     pub fn pending(&self, filters: &[Filter]) -> Result<Vec<Result<Pending>>> {
-        let files = if self.folder.exists() { Shelf::Folder(self.folder.clone()).list("")? } else { Vec::new() };
+        let files = if self.folder.exists() { FileTree::Folder(self.folder.clone()).list("")? } else { Vec::new() };
         let names = files.iter().filter_map(|file| file.strip_suffix(".snap.new"));
         let chosen =
             names.filter(|name| admits(filters, name) || admits(filters, name.split_once('/').unwrap_or_default().1));

@@ -1,37 +1,32 @@
 //! Runs scenarios against MCP hosts and judges the evidence.
+//!
+//! A case goes through five stages, each in a module of its own: `parse`, `plan`, `execute`, `judge` and `report`.
+//! `run` takes cases through them. `docs/architecture.md` follows one case all the way.
 
-pub mod adapter;
-mod allocator;
 pub mod baseline;
-pub mod case;
-pub mod check;
-pub mod checkup;
-pub mod corpus;
+mod corpus;
 pub mod disk;
 pub mod error;
-pub mod exit;
+mod evidence;
+mod execute;
+mod exit;
 pub mod golden;
-pub mod halt;
-pub mod host;
-pub mod interrupt;
+mod judge;
+mod os;
+mod parse;
+mod plan;
 pub mod report;
 pub mod results;
-pub mod rules;
 pub mod run;
-pub mod sandbox;
-pub mod scenario;
-mod schedule;
 pub mod schema;
-pub mod selection;
-pub mod shapes;
-pub mod shelf;
-pub mod source;
-mod template;
-pub mod text;
-pub mod version;
-
 #[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
+mod testing;
+mod text;
+mod version;
+
+pub use self::corpus::{Bundle, Corpus, FileTree, Filter, Selection, Shard, admits, open_bundled_adapter};
+pub use self::execute::run_internal_command;
+pub use self::os::watch_for_interrupt;
+pub use self::parse::adapter::check_name;
+pub use self::parse::source::Source;
+pub use self::text::abridged;

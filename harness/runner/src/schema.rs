@@ -4,16 +4,17 @@ use hostcheck_mocks::Script;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::adapter::Adapter;
 use crate::baseline::BaselineFile;
+use crate::parse::adapter::Adapter;
+use crate::parse::rulebook::RulesFile;
+use crate::parse::scenario::{ScenarioFile, StepsFile};
 use crate::results::Results;
-use crate::rules::RulesFile;
-use crate::scenario::Scenario;
 
 #[derive(Clone, Copy, Debug, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum FileKind {
     Scenario,
+    Steps,
     Rules,
     Mock,
     Adapter,
@@ -25,12 +26,8 @@ pub enum FileKind {
 pub fn schema(kind: FileKind) -> Value {
     let generator = SchemaSettings::draft07().into_generator();
     match kind {
-        FileKind::Scenario => {
-            let mut schema = generator.into_root_schema_for::<Scenario>().to_value();
-            allow_variables(&mut schema);
-            schema["definitions"]["Variable"] = json!({ "type": "string", "pattern": r"^\{\{var\.[^{}]+\}\}$" });
-            schema
-        }
+        FileKind::Scenario => with_variables(generator.into_root_schema_for::<ScenarioFile>().to_value()),
+        FileKind::Steps => with_variables(generator.into_root_schema_for::<StepsFile>().to_value()),
         FileKind::Rules => generator.into_root_schema_for::<RulesFile>().to_value(),
         FileKind::Mock => generator.into_root_schema_for::<Script>().to_value(),
         FileKind::Adapter => generator.into_root_schema_for::<Adapter>().to_value(),
@@ -40,6 +37,12 @@ pub fn schema(kind: FileKind) -> Value {
 }
 
 /// In a scenario any value may be a variant's variable.
+fn with_variables(mut schema: Value) -> Value {
+    allow_variables(&mut schema);
+    schema["definitions"]["Variable"] = json!({ "type": "string", "pattern": r"^\{\{var\.[^{}]+\}\}$" });
+    schema
+}
+
 fn allow_variables(schema: &mut Value) {
     let or_variable = |value: &mut Value| {
         if value.is_object() {

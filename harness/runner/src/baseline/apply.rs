@@ -5,8 +5,9 @@ use indexmap::{IndexMap, IndexSet};
 use super::file::{BaselineFile, Entry, Section, is_same_version};
 use crate::corpus::Filter;
 use crate::error::Result;
+use crate::parse::key_path::KeyPath;
+use crate::parse::source::Source;
 use crate::results::{CaseResult, Note, Outcome, Problem, ProblemKind, Results};
-use crate::source::{KeyPath, Source};
 use crate::text::abridged;
 
 /// How many of the cases that are skipped for one reason a message names.

@@ -11,8 +11,9 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::error::Result;
+use crate::parse::key_path::KeyPath;
+use crate::parse::source::Source;
 use crate::results::{Failure, FailureKind, Signature};
-use crate::source::{KeyPath, Source};
 use crate::version;
 
 /// Known failures, by host.

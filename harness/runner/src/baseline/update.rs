@@ -12,8 +12,8 @@ use super::layout;
 use crate::corpus::Filter;
 use crate::disk;
 use crate::error::{Error, Result};
+use crate::parse::source::{MAX_SOURCE_BYTES, Source};
 use crate::results::{CaseResult, HostInfo, Outcome, Results};
-use crate::source::{MAX_SOURCE_BYTES, Source};
 use crate::text::abridged;
 
 #[derive(Clone, Copy, Default)]

@@ -45,6 +45,17 @@ pub fn check_outputs(outputs: &[Output], inputs: &[&Path]) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a path at or below one of the `reserved` ones, which `option` writes or replaces whole.
+pub fn check_apart(paths: &[&Path], option: &str, reserved: &[PathBuf]) -> Result<()> {
+    let place = |path: &Path| if let Ok(Place::Path(place)) = Place::of(path) { Some(place) } else { None };
+    let reserved: Vec<PathBuf> = reserved.iter().filter_map(|path| place(path)).collect();
+    let clashes = |path: &Path| reserved.iter().any(|other| path.starts_with(other));
+    match paths.iter().find(|path| place(path).is_some_and(|place| clashes(&place))) {
+        Some(path) => Err(Error::input_at(path, format!("{option} writes there; choose another name"))),
+        None => Ok(()),
+    }
+}
+
 fn check_place(output: &Output, place: &Path) -> io::Result<()> {
     let refuse = |cause: &str| Err(io::Error::other(cause));
     if place.is_dir() || output.path.to_string_lossy().ends_with('/') {

@@ -31,6 +31,15 @@ impl Outputs {
         check_outputs(&Vec::from_iter(self.files().map(|(output, _)| output)), inputs)
     }
 
+    pub fn paths(&self) -> Vec<&Path> {
+        self.files().map(|(output, _)| output.path).collect()
+    }
+
+    /// Whether a report shows the files and timeline of passing cases too.
+    pub fn show_everything(&self) -> bool {
+        self.json.is_some() || self.html.is_some()
+    }
+
     /// Writes each report whole or not at all. One that cannot be written does not cost the others.
     pub fn write(&self, results: &Results) -> Result<()> {
         let mut written = Ok(());

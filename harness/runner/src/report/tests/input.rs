@@ -87,7 +87,7 @@ fn one_shards_trouble_is_the_whole_runs() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn shards_merge_in_any_order(

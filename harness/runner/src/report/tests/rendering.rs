@@ -126,7 +126,7 @@ fn edits_are_marked_by_word_and_in_white_space() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn a_diff_holds_both_texts(old in "(one|twö|1|[ .:\n]){0,24}", new in "(one|twö|1|[ .:\n]){0,24}") {

@@ -1,0 +1,118 @@
+//! All scenarios and rules of a run.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::file_tree::{Bundle, FileTree};
+use super::filter::{Filter, admits};
+use crate::error::{Error, Result, suggestion};
+use crate::judge::{Witness, require_witness};
+use crate::parse::key_path::{KeyPath, require};
+use crate::parse::rulebook::Rulebook;
+use crate::parse::scenario::{self, Case, Context};
+use crate::parse::source::Source;
+
+/// The place of the bundled scenarios among the trees.
+const BUNDLED: usize = 0;
+
+pub struct Corpus {
+    pub rulebook: Rulebook,
+    /// The bundled scenarios, then each of the user's folders.
+    trees: Vec<FileTree>,
+    /// Each scenario file's id and its tree.
+    scenarios: BTreeMap<String, usize>,
+    shared_steps: IndexMap<String, Source>,
+}
+
+impl Corpus {
+    /// Reads the rules and lists the scenarios. Those are read only when they are asked for.
+    pub fn open(bundle: &Bundle, own: &[PathBuf]) -> Result<Self> {
+        let mut real_paths = IndexSet::new();
+        let own = own.iter().filter(|folder| real_paths.insert(folder.canonicalize().unwrap_or(folder.to_path_buf())));
+        let trees: Vec<_> = [bundle.scenarios.clone()].into_iter().chain(own.cloned().map(FileTree::Folder)).collect();
+        let (mut rulebook, mut scenarios, mut shared_steps) = (Rulebook::default(), BTreeMap::new(), IndexMap::new());
+        for (id, places) in index(&trees)? {
+            let read = |place: usize| trees[place].read(&format!("{id}.toml"));
+            if id.rsplit('/').next() == Some("rules") {
+                for place in places {
+                    read(place)?.iter().try_for_each(|source| rulebook.add(source))?;
+                }
+            } else if let [first, second, ..] = places[..] {
+                let [first, second] = [first, second].map(|place| trees[place].name(&format!("{id}.toml")));
+                return Err(Error::Input(format!("{first} and {second} have the same id, `{id}`; rename one of them")));
+            } else if let Some(name) = id.strip_suffix(".steps") {
+                shared_steps.extend(read(places[0])?.map(|source| (name.to_owned(), source)));
+            } else {
+                scenarios.insert(id, places[0]);
+            }
+        }
+        Ok(Self { rulebook, trees, scenarios, shared_steps })
+    }
+
+    /// The cases that the filters admit. Fails with every invalid file among them, or on a filter that matches nothing.
+    pub fn select(&self, filters: &[Filter]) -> Result<Vec<Case>> {
+        let cases = self.matching(filters)?;
+        match filters.iter().find(|filter| !cases.iter().any(|case| filter.matches(&case.id))) {
+            None => Ok(cases),
+            Some(Filter { text, .. }) => {
+                let folders = self.scenarios.keys().flat_map(|id| id.match_indices('/').map(|(at, _)| &id[..=at]));
+                let known = self.scenarios.keys().map(String::as_str).chain(folders);
+                Err(Error::Input(format!("no scenario matches `{text}`{}", suggestion(text, known))))
+            }
+        }
+    }
+
+    pub fn matching(&self, filters: &[Filter]) -> Result<Vec<Case>> {
+        let (mut cases, mut errors) = (Vec::new(), IndexSet::new());
+        for (id, place) in &self.scenarios {
+            if !filters.is_empty() && !filters.iter().any(|filter| filter.may_match_in(id)) {
+                continue;
+            }
+            match self.load(id, *place) {
+                Ok(loaded) => cases.extend(loaded.into_iter().filter(|case| admits(filters, &case.id))),
+                Err(error) => drop(errors.insert(error.to_string())),
+            }
+        }
+        if errors.is_empty() { Ok(cases) } else { Err(Error::Input(Vec::from_iter(errors).join("\n\n"))) }
+    }
+
+    fn load(&self, id: &str, place: usize) -> Result<Vec<Case>> {
+        let Some(source) = self.trees[place].read(&format!("{id}.toml"))? else { return Ok(Vec::new()) };
+        let context = Context { rulebook: &self.rulebook, shared_steps: &self.shared_steps };
+        let least = if place == BUNDLED { Witness::Observed } else { Witness::Output };
+        scenario::load(id, source, &context, |case| {
+            require(!case.rules.is_empty(), &KeyPath::of("rules"), "name at least one rule")?;
+            require_witness(case, least)
+        })
+    }
+}
+
+/// The trees that hold each TOML file, by its path without the extension. A user's file replaces a bundled one.
+fn index(trees: &[FileTree]) -> Result<BTreeMap<String, Vec<usize>>> {
+    let mut files = BTreeMap::<String, Vec<usize>>::new();
+    for (place, tree) in trees.iter().enumerate() {
+        let listed = tree.list("")?;
+        for file in &listed {
+            let refuse = |cause: &str| Err(Error::Input(format!("{}: {cause}", tree.name(file))));
+            let Some(id) = file.strip_suffix(".toml") else {
+                if [".toml", ".toml.txt"].iter().any(|end| file.to_lowercase().ends_with(end)) {
+                    return refuse("a scenario's name ends in .toml, in lower case");
+                }
+                continue;
+            };
+            if id.contains(['@', '*', '?']) {
+                return refuse("a scenario's name holds no @, * or ?");
+            }
+            let places = files.entry(id.to_owned()).or_default();
+            // The rules at the top of each folder are that folder's own.
+            places.retain(|earlier| *earlier != BUNDLED || id == "rules");
+            places.push(place);
+        }
+        if !listed.iter().any(|file| file.ends_with(".toml")) {
+            return Err(Error::Input(format!("{} holds no .toml files", tree.name(""))));
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,30 @@
+//! Stage 3: a plan is carried out, and what happens becomes evidence.
+//!
+//! This is the only stage that starts processes, binds ports and writes a sandbox.
+
+mod accounts;
+mod case;
+mod disturbance;
+mod files;
+mod fixture;
+mod host;
+mod host_processes;
+mod observe;
+mod port;
+mod process;
+mod recorder;
+pub mod schedule;
+mod scratch;
+mod shell;
+mod steps;
+mod supervisor;
+mod wait;
+mod worker;
+mod workspace;
+
+pub use self::case::{Execution, execute};
+pub use self::host::Host;
+pub use self::shell::shell;
+pub use self::supervisor::run_internal_command;
+pub use self::worker::Worker;
+pub use self::workspace::Workspace;

@@ -1,0 +1,206 @@
+//! Carrying out a plan's steps.
+
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+
+use super::fixture::Fixture;
+use super::wait::{Wait, Watcher};
+use crate::evidence::{Cursor, Stop, running};
+use crate::judge::{self, Captures};
+use crate::parse::adapter::Answer;
+use crate::parse::scenario::{Browse, FileEntry, Observation};
+use crate::plan::{Action, Launch, PlannedStep};
+use crate::results::FailureKind;
+
+/// How long a server may take to die, or to report its last words, once the host is gone.
+const GRACE_PERIOD: Duration = Duration::from_secs(3);
+
+pub struct StepRunner<'a> {
+    fixture: &'a Fixture,
+    pub watcher: Watcher<'a>,
+    captures: Captures,
+}
+
+impl<'a> StepRunner<'a> {
+    pub fn new(fixture: &'a Fixture, watcher: Watcher<'a>) -> Self {
+        Self { fixture, watcher, captures: Captures::default() }
+    }
+
+    /// Stops at the first step whose checks fail. Returns whether all held.
+    pub async fn run_all(&mut self) -> Result<bool, Stop> {
+        let steps = &self.fixture.plan.steps;
+        for (index, step) in steps.iter().enumerate() {
+            // A check of the whole run compares a file with what it held before the first step.
+            let comparing = if index == 0 { &steps[..] } else { &steps[index..=index] };
+            let may_change = comparing.iter().flat_map(|step| compared_paths(&step.observation)).collect();
+            let may_change = self.captures.fill::<Vec<String>>(&may_change).map_err(Stop::Error)?;
+            let process = self.watcher.hosts.addressed(step.session.as_deref());
+            self.watcher.recorder.begin_step(process, &may_change)?;
+            tracing::debug!(step = index + 1, intent = step.name, "step begins");
+
+            self.run_step(step).await?;
+            let held = self.checks_hold(&step.observation).await?;
+            self.watcher.recorder.end_step()?;
+            if !held {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Completes the evidence of a step that was cut short.
+    pub fn cut_short(&mut self) {
+        let recorder = &mut self.watcher.recorder;
+        let Some(step) = recorder.evidence.steps.len().checked_sub(1) else { return };
+        recorder.catch_up(&self.watcher.hosts);
+        recorder.stop_clock();
+        if let Ok(observation) = self.captures.fill(&self.fixture.plan.steps[step].observation) {
+            recorder.look_at_files(&observation);
+        }
+    }
+
+    async fn run_step(&mut self, step: &PlannedStep) -> Result<(), Stop> {
+        if let Some(calls) = &step.calls {
+            self.fixture.model.script(self.captures.fill(calls).map_err(Stop::Error)?.into_owned());
+        }
+        let awaited = Observation { until: step.observation.until.clone(), ..Observation::default() };
+        let awaited = self.captures.fill(&awaited).map_err(Stop::Error)?;
+        let action = self.captures.fill(&step.action).map_err(Stop::Error)?;
+        let usual_end = self.act(&action, step).await?;
+        self.watcher.wait(if awaited.until.is_some() { Wait::Until(&awaited) } else { usual_end }).await?;
+        self.watcher.recorder.stop_clock();
+        self.fixture.settle().await;
+        self.watcher.catch_up()
+    }
+
+    /// While a check fails, servers that the host left behind get a moment to stop.
+    async fn checks_hold(&mut self, observation: &Observation) -> Result<bool, Stop> {
+        let grace_ends = Instant::now() + GRACE_PERIOD;
+        loop {
+            let recorder = &mut self.watcher.recorder;
+            let step = recorder.step_index();
+            let of_captures = self.captures.take(observation, &recorder.evidence, step).map_err(Stop::Error)?;
+            let filled = self.captures.fill(observation).map_err(Stop::Error)?;
+            recorder.look_at_files(&filled);
+            let held = judge::step_findings(&filled, of_captures, &recorder.evidence, step).hold();
+            let servers_may_stop = !self.watcher.hosts.any_runs() && running(&recorder.evidence.events) > 0;
+            recorder.step_mut().ended_early = held && servers_may_stop;
+            if held || !servers_may_stop {
+                return Ok(held);
+            }
+            match timeout_at(grace_ends, self.watcher.next_change()).await {
+                Ok(changed) => changed?,
+                Err(_) => return Ok(false),
+            }
+        }
+    }
+
+    /// Returns what ends the step if it has no `until`.
+    async fn act(&mut self, action: &Action, step: &PlannedStep) -> Result<Wait<'static>, Stop> {
+        if !matches!(action, Action::Launch(_) | Action::Type(_)) {
+            self.watcher.recorder.note(step.name.to_owned());
+        }
+        match (action, self.watcher.recorder.step().process) {
+            (Action::Launch(launch), _) => return self.launch(launch, step.observation.until.is_some()).await,
+            (Action::Type(line), _) => return Ok(self.type_line(line)),
+            (Action::Browse(how), _) => return self.browse(*how).await,
+            (Action::Signal(signal), Some(process)) => self.watcher.hosts.signal(process, *signal),
+            (Action::Close, Some(process)) => self.watcher.hosts.started[process].process.close_input(),
+            (Action::Write(files), _) => self.write(files)?,
+            (Action::Release(barrier), _) => self.fixture.journal.release(barrier),
+            (Action::Wait | Action::Signal(_) | Action::Close, _) => {}
+        }
+        Ok(if matches!(action, Action::Signal(_) | Action::Close) { Wait::Exit } else { Wait::Nothing })
+    }
+
+    async fn launch(&mut self, launch: &Launch, has_until: bool) -> Result<Wait<'static>, Stop> {
+        self.watcher.recorder.note(launch.command_line());
+        let what = || format!("start {} in {}", launch.program.display(), launch.cwd);
+        let started = self.watcher.hosts.start(launch).await;
+        let process = started.map_err(|cause| self.blame(&what(), &cause))?;
+        tracing::debug!(program = ?launch.program, pid = self.watcher.hosts.started[process].process.pid, "host started");
+        self.watcher.recorder.step_mut().process = Some(process);
+        self.watcher.catch_up()?;
+
+        self.answer(&launch.answers).await?;
+        if !launch.takes_typing && !launch.terminal {
+            self.watcher.hosts.started[process].process.close_input();
+        }
+        if launch.browse {
+            self.browse(Browse::Visit).await?;
+        }
+        // A step with `until` names its own end, which may come after the first request.
+        if launch.stop_at_model && !has_until {
+            self.watcher.wait(Wait::ModelRequest).await?;
+            self.watcher.hosts.kill_group(process);
+        }
+        Ok(if launch.background.is_some() { Wait::Ready(Cursor::default()) } else { Wait::Exit })
+    }
+
+    /// A host that ends without asking is left to the step's checks.
+    async fn answer(&mut self, answers: &[Answer]) -> Result<(), Stop> {
+        let mut since = Cursor::default();
+        for answer in answers {
+            self.watcher.wait(Wait::Printed(&answer.after, since)).await?;
+            let Some(process) = self.watcher.running_process() else { break };
+            since = self.watcher.recorder.cursor();
+            self.watcher.hosts.started[process].process.send(&answer.input);
+            self.watcher.recorder.note(format!("answer {:?}", answer.input));
+        }
+        Ok(())
+    }
+
+    fn type_line(&mut self, line: &str) -> Wait<'static> {
+        let Watcher { hosts, recorder, .. } = &mut self.watcher;
+        recorder.note(format!("type {line}"));
+        let Some(process) = recorder.step().process else { return Wait::Nothing };
+        // A prompt that was printed before this line does not answer it.
+        recorder.catch_up(hosts);
+        hosts.started[process].process.type_line(line);
+        Wait::Ready(recorder.cursor())
+    }
+
+    /// A host that prints no URL, or a bad one, is left to the step's checks.
+    async fn browse(&mut self, how: Browse) -> Result<Wait<'static>, Stop> {
+        self.watcher.wait(Wait::Url).await?;
+        if let Some(url) = self.watcher.printed_url() {
+            match self.fixture.browser.visit(&url, how == Browse::Paste).await {
+                Ok(redirect) if how == Browse::Paste => return Ok(self.type_line(&redirect)),
+                Ok(_) => {}
+                Err(cause) => self.watcher.recorder.note(format!("the browser gave up: {cause}")),
+            }
+        }
+        Ok(Wait::Nothing)
+    }
+
+    fn write(&mut self, files: &[FileEntry]) -> Result<(), Stop> {
+        for file in files {
+            let given =
+                self.fixture.write(file).map_err(|cause| self.blame(&format!("write {}", file.path), &cause))?;
+            self.watcher.recorder.evidence.given.extend(given);
+        }
+        Ok(())
+    }
+
+    /// Once a host has run, a missing or locked path is its doing.
+    fn blame(&self, what: &str, cause: &io::Error) -> Stop {
+        use ErrorKind::*;
+        let is_of_a_path =
+            matches!(cause.kind(), NotFound | PermissionDenied | NotADirectory | IsADirectory | AlreadyExists);
+        if is_of_a_path && !self.watcher.hosts.started.is_empty() {
+            return Stop::fault(
+                FailureKind::Damage,
+                format!("the host damaged its sandbox: could not {what}: {cause}"),
+            );
+        }
+        Stop::Error(format!("could not {what}: {cause}"))
+    }
+}
+
+/// The paths of the checks with `changed`.
+fn compared_paths(observation: &Observation) -> impl Iterator<Item = String> {
+    let files = observation.nested_tables().flat_map(|(_, table)| table.file.iter());
+    files.filter(|file| file.changed.is_some()).map(|file| file.path.clone())
+}

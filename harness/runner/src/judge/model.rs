@@ -1,0 +1,74 @@
+//! Judging the common checks of what the scripted model saw.
+
+use std::collections::BTreeSet;
+
+use hostcheck_mocks::{Event, OfferedTool};
+
+use super::finding::Findings;
+use crate::evidence::Observed;
+use crate::parse::check::{ModelCheck, ResultCheck};
+use crate::parse::key_path::KeyPath;
+
+pub fn judge(check: &ModelCheck, at: &KeyPath, events: &[Observed], findings: &mut Findings) {
+    let (mut requests, mut texts, mut offered) = (Vec::new(), Vec::new(), Vec::new());
+    for observed in events {
+        if let Event::ModelRequest { tools, text, .. } = observed.event() {
+            requests.push(observed);
+            texts.push(text.as_str());
+            offered.extend(tools);
+        }
+    }
+    findings.about(&requests, |findings| findings.count(at.key("requests"), check.requests, requests.len() as u64));
+    if requests.is_empty() && check.reads_requests() {
+        return findings.add(at.clone(), "a request to the model", "none");
+    }
+    findings.about(&requests, |findings| {
+        judge_tools(check, at, &offered, findings);
+        findings.mismatch(at.key("text"), check.text.as_ref().and_then(|it| it.mismatch(Some(&texts.join("\n")))));
+    });
+    for (call, wanted) in check.results.iter().enumerate() {
+        judge_result(wanted, &at.key("results").index(call), call, events, findings);
+    }
+}
+
+fn judge_tools(check: &ModelCheck, at: &KeyPath, offered: &[&OfferedTool], findings: &mut Findings) {
+    let find = |name: &str| offered.iter().find(|tool| is_named(tool, name));
+    for name in check.offered.iter().filter(|name| find(name).is_none()) {
+        let of_mocks: BTreeSet<&str> = offered.iter().filter(|it| it.mock.is_some()).map(|it| &*it.name).collect();
+        let seen = format!("{:?}", Vec::from_iter(of_mocks));
+        findings.add(at.key("offered"), format_args!("{name:?} among the tools"), seen);
+    }
+    for name in check.not_offered.iter() {
+        if let Some(tool) = find(name) {
+            findings.add(at.key("not_offered"), format_args!("no {name:?}"), format_args!("{:?}", tool.name));
+        }
+    }
+}
+
+/// `name` is `MOCK/TOOL`, or a name as the model sees it.
+fn is_named(offered: &OfferedTool, name: &str) -> bool {
+    match name.split_once('/') {
+        Some((mock, tool)) => offered.mock.as_deref() == Some(mock) && offered.tool.as_deref() == Some(tool),
+        None => offered.name == name,
+    }
+}
+
+fn judge_result(wanted: &ResultCheck, at: &KeyPath, call: usize, events: &[Observed], findings: &mut Findings) {
+    let mut seen_instead = "none";
+    for observed in events.iter().rev() {
+        match observed.event() {
+            Event::ModelResult { index, text, is_error, .. } if *index == call => {
+                return findings.about(&[observed], |findings| {
+                    findings.mismatch(at.key("text"), wanted.text.as_ref().and_then(|it| it.mismatch(Some(text))));
+                    if let Some((wanted, flag)) = wanted.is_error.zip(*is_error).filter(|(wanted, flag)| wanted != flag)
+                    {
+                        findings.add(at.key("is_error"), wanted, format_args!("{flag}, with {text:?}"));
+                    }
+                });
+            }
+            Event::ModelMiss { index, .. } if *index == call => seen_instead = "no call: the tool was not offered",
+            _ => {}
+        }
+    }
+    findings.add(at.clone(), "a result", seen_instead);
+}

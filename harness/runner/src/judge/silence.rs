@@ -1,0 +1,44 @@
+//! Nothing passes on silence: a scenario is refused if its checks hold for a host that did nothing.
+
+use super::checks::{Window, judge_journal};
+use super::finding::Findings;
+use super::output;
+use crate::evidence::{Evidence, Output, StepEvidence};
+use crate::parse::check::Checks;
+use crate::parse::key_path::{KeyPath, Mistake, require};
+use crate::parse::scenario::Case;
+
+/// The least that a host must do to satisfy a table of checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Witness {
+    Nothing,
+    Output,
+    /// A mock or the model must observe something, or a file must change.
+    Observed,
+}
+
+/// Refuses a case unless one of its tables asks for at least this much.
+pub fn require_witness(case: &Case, least: Witness) -> Result<(), Mistake> {
+    let silence = Evidence { steps: vec![StepEvidence::default()], ..Evidence::default() };
+    let tables = case.steps.iter().flat_map(|step| step.observation.tables());
+    let strongest = tables.map(|(_, table)| witness(table, &silence)).max().unwrap_or(Witness::Nothing);
+    let host = if strongest == Witness::Nothing { "does nothing" } else { "only prints the expected text" };
+    let advice = "add a check of something that must happen, such as `expect.mock.NAME.started = true`";
+    let cause = format!("no positive evidence: a host that {host} would pass; {advice}");
+    require(strongest >= least, &KeyPath::of("step"), &cause)
+}
+
+fn witness(table: &Checks, silence: &Evidence) -> Witness {
+    let (mut observed, mut printed, at) = (Findings::default(), Findings::default(), KeyPath::default());
+    judge_journal(table, &at, Window { evidence: silence, step: 0, whole_run: false }, &mut observed);
+    output::judge(table, &at, &Output::default(), &mut printed);
+    let own = if !observed.hold() || table.file.iter().any(|file| file.changed == Some(true)) {
+        Witness::Observed
+    } else if printed.hold() {
+        Witness::Nothing
+    } else {
+        Witness::Output
+    };
+    let weakest_alternative = table.any.iter().map(|alternative| witness(alternative, silence)).min();
+    own.max(weakest_alternative.unwrap_or(Witness::Nothing))
+}

@@ -1,0 +1,7 @@
+//! Adapter files: how to configure and start one host.
+
+mod file;
+mod validate;
+
+pub use self::file::{Adapter, Answer, Command, CommandName, FileContents, Session, SettingName};
+pub use self::validate::{check_name, read};

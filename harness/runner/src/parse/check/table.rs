@@ -1,0 +1,190 @@
+//! A table of checks, and the common checks of mocks, the model and files.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::count::Count;
+use super::event::EventCheck;
+use super::pattern::Pattern;
+use super::text::Text;
+use crate::parse::fill::fill_fields;
+use crate::parse::key_path::KeyPath;
+use crate::parse::one_or_many::OneOrMany;
+
+/// A table of checks, all of which must hold.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Checks {
+    /// The one rule that a failure in this table blames.
+    pub rule: Option<String>,
+    /// Judge all steps so far, not this one alone.
+    pub whole_run: bool,
+    pub exit: Option<Count>,
+    /// How long the step took.
+    pub ms: Option<Count>,
+    /// Standard output followed by standard error.
+    pub output: Option<Text>,
+    pub stdout: Option<Text>,
+    pub stderr: Option<Text>,
+    /// Each matches some line of standard output.
+    pub json: OneOrMany<Pattern>,
+    /// None matches any line of standard output.
+    pub no_json: OneOrMany<Pattern>,
+    pub mock: IndexMap<String, MockCheck>,
+    pub model: Option<ModelCheck>,
+    pub file: OneOrMany<FileCheck>,
+    /// No file in the sandbox holds any of these.
+    pub not_on_disk: OneOrMany<String>,
+    pub event: OneOrMany<EventCheck>,
+    /// At least one of these tables holds.
+    pub any: Vec<Checks>,
+}
+
+fill_fields!(Checks {
+    rule,
+    whole_run,
+    exit,
+    ms,
+    output,
+    stdout,
+    stderr,
+    json,
+    no_json,
+    mock,
+    model,
+    file,
+    not_on_disk,
+    event,
+    any
+});
+
+impl Checks {
+    /// This table and all its alternatives, each with its place.
+    pub fn with_alternatives(&self, at: KeyPath) -> Vec<(KeyPath, &Self)> {
+        let mut tables = Vec::new();
+        for (index, alternative) in self.any.iter().enumerate() {
+            tables.extend(alternative.with_alternatives(at.key("any").index(index)));
+        }
+        tables.push((at, self));
+        tables
+    }
+
+    pub fn reads_output(&self) -> bool {
+        let as_text = self.output.is_some() || self.stdout.is_some() || self.stderr.is_some();
+        as_text || !self.json.is_empty() || !self.no_json.is_empty()
+    }
+
+    pub fn checks_nothing(&self) -> bool {
+        let of_process = self.exit.is_some() || self.ms.is_some() || self.reads_output();
+        let of_journal = !self.mock.is_empty() || self.model.is_some() || !self.event.is_empty();
+        let of_files = !self.file.is_empty() || !self.not_on_disk.is_empty();
+        !(of_process || of_journal || of_files) && self.any.is_empty()
+    }
+
+    /// Whether a host that does not talk to the scripted model cannot be judged by this table.
+    pub fn needs_model(&self) -> bool {
+        self.model.is_some() || self.event.iter().any(EventCheck::needs_model)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct MockCheck {
+    /// It was started or contacted.
+    pub started: Option<bool>,
+    pub starts: Option<Count>,
+    /// Its processes that are still alive.
+    pub running: Option<Count>,
+    /// It was asked for its tools.
+    pub listed: Option<bool>,
+    /// Exactly these tools were called, in order.
+    pub called: Option<Vec<String>>,
+    /// The arguments of each call.
+    pub arguments: Option<Vec<Pattern>>,
+    pub args: Option<Vec<String>>,
+    pub cwd: Option<Text>,
+    pub env: IndexMap<String, Text>,
+    /// Exactly these variables were set.
+    pub env_names: Option<BTreeSet<String>>,
+    /// On every MCP request over HTTP.
+    pub headers: IndexMap<String, Text>,
+}
+
+fill_fields!(MockCheck { started, starts, running, listed, called, arguments, args, cwd, env, env_names, headers });
+
+impl MockCheck {
+    pub fn checks_nothing(&self) -> bool {
+        let of_starts = self.starts.is_some() || self.running.is_some() || self.concerns_a_start();
+        let of_messages = self.listed.is_some() || self.called.is_some() || self.arguments.is_some();
+        !(self.started.is_some() || of_starts || of_messages) && self.headers.is_empty()
+    }
+
+    pub fn concerns_a_start(&self) -> bool {
+        self.args.is_some() || self.cwd.is_some() || self.env_names.is_some() || !self.env.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelCheck {
+    pub requests: Option<Count>,
+    /// `MOCK/TOOL`, or a name as the model sees it.
+    pub offered: OneOrMany<String>,
+    pub not_offered: OneOrMany<String>,
+    /// What the host returned for each call, in order.
+    pub results: Vec<ResultCheck>,
+    /// The text of all requests.
+    pub text: Option<Text>,
+}
+
+fill_fields!(ModelCheck { requests, offered, not_offered, results, text });
+
+impl ModelCheck {
+    /// Whether it asks about the content of the host's requests.
+    pub fn reads_requests(&self) -> bool {
+        !self.offered.is_empty() || !self.not_offered.is_empty() || self.text.is_some()
+    }
+
+    pub fn checks_nothing(&self) -> bool {
+        self.requests.is_none() && self.results.is_empty() && !self.reads_requests()
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResultCheck {
+    pub text: Option<Text>,
+    /// Judged only where the model API has such a flag.
+    pub is_error: Option<bool>,
+}
+
+fill_fields!(ResultCheck { text, is_error });
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FileCheck {
+    pub path: String,
+    pub exists: Option<bool>,
+    /// Its bytes differ from those at the step's start.
+    pub changed: Option<bool>,
+    pub text: Option<Text>,
+    pub json: Option<Pattern>,
+    pub mode: Option<u32>,
+    /// The path itself is a symbolic link.
+    pub symlink: Option<bool>,
+}
+
+fill_fields!(FileCheck { path, exists, changed, text, json, mode, symlink });
+
+impl FileCheck {
+    pub fn reads_content(&self) -> bool {
+        self.text.is_some() || self.json.is_some()
+    }
+
+    pub fn checks_nothing(&self) -> bool {
+        [self.exists, self.changed, self.symlink] == [None; 3] && self.mode.is_none() && !self.reads_content()
+    }
+}

@@ -1,0 +1,19 @@
+//! Scenario files: their shape, their variants, and what makes one valid.
+
+mod case;
+mod file;
+mod fingerprint;
+mod load;
+mod names;
+mod server;
+mod step;
+mod validate;
+mod variants;
+mod written;
+
+pub use self::case::{Case, Os, Setup};
+pub use self::file::{Content, FileEntry};
+pub use self::load::{Context, load};
+pub use self::server::{ScopeChanges, ServerEntry};
+pub use self::step::{Browse, Capture, HostCommand, Intent, LaunchOptions, Observation, Signal, Step};
+pub use self::written::{ScenarioFile, StepsFile};

@@ -1,0 +1,121 @@
+//! Servers and config files in the abstract, as portable scenarios name them.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::parse::config_kind::{Scope, Transport};
+use crate::parse::expression::Expression;
+use crate::parse::fill::fill_fields;
+
+/// A server that the adapter writes in the host's own format.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Server")]
+pub struct ServerEntry {
+    /// The mock behind it. Default the table's name.
+    pub mock: Option<String>,
+    /// Its name in the config. Default the table's name.
+    pub name: Option<String>,
+    pub scope: Scope,
+    pub transport: Transport,
+    pub command: Option<String>,
+    pub url: Option<String>,
+    pub args: Vec<String>,
+    pub env: Map<String, Value>,
+    pub headers: IndexMap<String, String>,
+    pub cwd: Option<String>,
+    pub enabled: Option<bool>,
+    pub required: bool,
+    pub tool_timeout_ms: Option<u64>,
+    pub startup_timeout_ms: Option<u64>,
+    pub client_id: Option<String>,
+    /// A number, or a placeholder such as `{{free_port}}`.
+    pub callback_port: Option<Value>,
+    /// Tools that the host is told to refuse.
+    pub deny: Vec<String>,
+    /// `false` leaves out the adapter's `approve` setting.
+    pub approved: Option<bool>,
+    /// Keys to drop from the finished entry; `*` drops all that the transport gave.
+    pub omit: Vec<String>,
+    /// Merged into the finished entry.
+    pub extra: Map<String, Value>,
+}
+
+fill_fields!(ServerEntry {
+    mock,
+    name,
+    scope,
+    transport,
+    command,
+    url,
+    args,
+    env,
+    headers,
+    cwd,
+    enabled,
+    required,
+    tool_timeout_ms,
+    startup_timeout_ms,
+    client_id,
+    callback_port,
+    deny,
+    approved,
+    omit,
+    extra
+});
+
+impl ServerEntry {
+    pub fn name<'a>(&'a self, key: &'a str) -> &'a str {
+        self.name.as_deref().unwrap_or(key)
+    }
+
+    pub fn mock<'a>(&'a self, key: &'a str) -> &'a str {
+        self.mock.as_deref().unwrap_or(key)
+    }
+
+    /// The name of the placeholder for its mock's own command or URL.
+    pub fn endpoint_placeholder(&self, key: &str) -> String {
+        let kind = match self.transport {
+            Transport::Stdio => "mock",
+            Transport::Http => "url",
+            Transport::Sse => "sse",
+            Transport::Ws => "ws",
+        };
+        format!("{kind}.{}", self.mock(key))
+    }
+
+    pub fn headers_as_json(&self) -> Map<String, Value> {
+        self.headers.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect()
+    }
+
+    /// The command or URL that stands in place of the mock's own.
+    pub fn endpoint(&self) -> Option<&str> {
+        if self.transport == Transport::Stdio { self.command.as_deref() } else { self.url.as_deref() }
+    }
+}
+
+/// Changes to the config file that the adapter writes, applied in this order.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ScopeChanges {
+    /// The servers go under this key path instead.
+    pub key: Option<Vec<String>>,
+    /// Merged into the root.
+    pub extra: Map<String, Value>,
+    /// The whole content instead.
+    pub text: Option<String>,
+    /// Pairs of a regular expression and the replacement for its first match.
+    pub replace: Vec<(Expression, String)>,
+    pub prefix: String,
+    pub suffix: String,
+    pub crlf: bool,
+    /// The file is written here instead.
+    pub path: Option<String>,
+    /// The usual path is a symlink to `path`.
+    pub link: bool,
+    pub mode: Option<u32>,
+}
+
+fill_fields!(ScopeChanges { key, extra, text, replace, prefix, suffix, crlf, path, link, mode });

@@ -1,0 +1,189 @@
+//! One step of a case: what it does, and what it then looks at.
+
+use hostcheck_mocks::Call;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::file::FileEntry;
+use crate::parse::check::Checks;
+use crate::parse::env::EnvChanges;
+use crate::parse::expression::Expression;
+use crate::parse::fill::{Fill, Filled, Lookup, fill_fields};
+use crate::parse::key_path::KeyPath;
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub intent: Intent,
+    /// The running process that the step addresses. Default the latest that was left running.
+    pub session: Option<String>,
+    /// The model's new script, if the step gives one.
+    pub calls: Option<Vec<Call>>,
+    pub observation: Observation,
+    /// The `[[step]]` of the scenario's file that it comes from.
+    pub origin: KeyPath,
+}
+
+#[derive(Clone, Debug)]
+pub enum Intent {
+    /// Starts the host.
+    Start(HostCommand, LaunchOptions),
+    /// A turn with this prompt, typed into a session.
+    SessionTurn(String),
+    SessionInventory,
+    Type(String),
+    Browse(Browse),
+    Signal(Signal),
+    Close,
+    Write(Vec<FileEntry>),
+    Release(String),
+    Wait,
+}
+
+/// What a newly started host is to do.
+#[derive(Clone, Debug)]
+pub enum HostCommand {
+    /// With its prompt.
+    Turn(String),
+    Inventory,
+    Login(String),
+    Logout(String),
+    Add(String),
+    Run(Vec<String>),
+    Open,
+    /// Prints its version. Only the runner's own cases ask for it.
+    Version,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LaunchOptions {
+    pub args: Vec<String>,
+    pub env: EnvChanges,
+    pub cwd: Option<String>,
+    pub input: Option<String>,
+    pub terminal: Option<bool>,
+    /// The name under which the process stays running after its step.
+    pub background: Option<String>,
+}
+
+fill_fields!(LaunchOptions { args, env, cwd, input, terminal, background });
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Browse {
+    Visit,
+    /// Type the final redirect URL in place of delivering it.
+    Paste,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Signal {
+    Int,
+    Term,
+    Hup,
+    Kill,
+}
+
+impl Intent {
+    /// Its key in a scenario's file.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Start(HostCommand::Turn(_), _) | Self::SessionTurn(_) => "turn",
+            Self::Start(HostCommand::Inventory, _) | Self::SessionInventory => "inventory",
+            Self::Start(HostCommand::Login(_), _) => "login",
+            Self::Start(HostCommand::Logout(_), _) => "logout",
+            Self::Start(HostCommand::Add(_), _) => "add",
+            Self::Start(HostCommand::Run(_) | HostCommand::Version, _) => "run",
+            Self::Start(HostCommand::Open, _) => "open",
+            Self::Type(_) => "type",
+            Self::Browse(_) => "browse",
+            Self::Signal(_) => "signal",
+            Self::Close => "close",
+            Self::Write(_) => "write",
+            Self::Release(_) => "release",
+            Self::Wait => "wait",
+        }
+    }
+
+    /// The name under which the process that it starts stays running.
+    pub fn background(&self) -> Option<&str> {
+        match self {
+            Self::Start(_, options) => options.background.as_deref(),
+            _ => None,
+        }
+    }
+}
+
+impl Fill for Intent {
+    fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
+        match self {
+            Self::Start(command, options) => command.fill(lookup).and_then(|()| options.fill(lookup)),
+            Self::SessionTurn(text) | Self::Type(text) | Self::Release(text) => text.fill(lookup),
+            Self::Write(files) => files.fill(lookup),
+            Self::SessionInventory | Self::Browse(_) | Self::Signal(_) | Self::Close | Self::Wait => Ok(()),
+        }
+    }
+}
+
+impl Fill for HostCommand {
+    fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
+        match self {
+            Self::Turn(text) | Self::Login(text) | Self::Logout(text) | Self::Add(text) => text.fill(lookup),
+            Self::Run(args) => args.fill(lookup),
+            Self::Inventory | Self::Open | Self::Version => Ok(()),
+        }
+    }
+}
+
+/// What a step waits for, keeps, checks and pins.
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    pub until: Option<Checks>,
+    pub capture: IndexMap<String, Capture>,
+    pub expect: Vec<Checks>,
+    /// Pin the exit code and output.
+    pub golden: bool,
+    pub golden_files: Vec<String>,
+}
+
+fill_fields!(Observation { until, capture, expect, golden, golden_files });
+
+impl Observation {
+    pub fn is_pinned(&self) -> bool {
+        self.golden || !self.golden_files.is_empty()
+    }
+
+    /// `until` and the `expect` tables, each with its place in the step.
+    pub fn tables(&self) -> impl Iterator<Item = (KeyPath, &Checks)> {
+        let until = self.until.iter().map(|table| (KeyPath::of("until"), table));
+        until.chain(self.expect.iter().enumerate().map(|(index, table)| (KeyPath::of("expect").index(index), table)))
+    }
+
+    /// Those tables and all their alternatives.
+    pub fn nested_tables(&self) -> impl Iterator<Item = (KeyPath, &Checks)> {
+        self.tables().flat_map(|(at, table)| table.with_alternatives(at))
+    }
+}
+
+/// Where to search, with a regular expression whose first group is kept.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Capture {
+    Output(Expression),
+    Journal(Expression),
+}
+
+impl Capture {
+    pub fn expression(&self) -> &Expression {
+        let (Self::Output(expression) | Self::Journal(expression)) = self;
+        expression
+    }
+}
+
+impl Fill for Capture {
+    fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
+        let (Self::Output(expression) | Self::Journal(expression)) = self;
+        expression.fill(lookup)
+    }
+}

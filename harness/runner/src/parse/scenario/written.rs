@@ -1,0 +1,193 @@
+//! A scenario as its file spells it, and how a written step becomes a typed one.
+
+use hostcheck_mocks::{Call, Script};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::case::Os;
+use super::file::FileEntry;
+use super::server::{ScopeChanges, ServerEntry};
+use super::step::{Browse, Capture, HostCommand, Intent, LaunchOptions, Observation, Signal, Step};
+use crate::parse::check::Checks;
+use crate::parse::config_kind::Scope;
+use crate::parse::env::EnvChanges;
+use crate::parse::expression::Expression;
+use crate::parse::key_path::{KeyPath, Mistake, require};
+use crate::parse::one_or_many::OneOrMany;
+
+/// Long enough that no host answers it without asking its model.
+const DEFAULT_PROMPT: &str = "Use the available tools as needed, then report back.";
+
+/// One behaviour of a host, and how to observe it.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Scenario")]
+pub struct ScenarioFile {
+    pub title: String,
+    /// The ids of the rules that it tests.
+    pub rules: Vec<String>,
+    /// Needed only when no cited rule has a dialect.
+    pub dialect: Option<String>,
+    /// Features that the adapter must declare.
+    #[serde(default)]
+    pub needs: Vec<String>,
+    pub os: Option<Os>,
+    /// Seconds that a correct host spends waiting.
+    #[serde(default)]
+    pub waits_s: f64,
+    #[serde(default)]
+    pub env: EnvChanges,
+    pub cwd: Option<String>,
+    /// `false` leaves out the adapter's `trust` setting.
+    pub trusted: Option<bool>,
+    /// More text to replace with a named placeholder in the golden.
+    #[serde(default)]
+    pub redact: IndexMap<String, Expression>,
+    #[serde(default)]
+    pub mock: IndexMap<String, Script>,
+    #[serde(default)]
+    pub file: Vec<FileEntry>,
+    #[serde(default)]
+    pub server: IndexMap<String, ServerEntry>,
+    #[serde(default)]
+    pub scope: IndexMap<Scope, ScopeChanges>,
+    pub step: Vec<WrittenStep>,
+    /// The variables of each variant.
+    #[serde(default)]
+    #[expect(dead_code, reason = "for the schema: the variants are taken out before the rest is read")]
+    variant: IndexMap<String, IndexMap<String, Value>>,
+    /// Variables with a case for each of their values.
+    #[serde(default)]
+    #[expect(dead_code, reason = "for the schema: the variants are taken out before the rest is read")]
+    each: IndexMap<String, Vec<Value>>,
+}
+
+/// Steps that several scenarios include.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Steps")]
+pub struct StepsFile {
+    pub step: Vec<WrittenStep>,
+}
+
+/// Exactly one intent, with options and checks.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Step")]
+pub struct WrittenStep {
+    turn: Option<Turn>,
+    inventory: Option<Nothing>,
+    login: Option<String>,
+    logout: Option<String>,
+    add: Option<String>,
+    run: Option<Vec<String>>,
+    open: Option<Nothing>,
+    r#type: Option<String>,
+    browse: Option<Browse>,
+    signal: Option<Signal>,
+    close: Option<Nothing>,
+    write: Option<OneOrMany<FileEntry>>,
+    release: Option<String>,
+    wait: Option<Nothing>,
+    /// Stands for the steps in the file `ID.steps.toml` of a scenario folder.
+    pub include: Option<String>,
+    /// More variables for the included steps.
+    with: Option<IndexMap<String, Value>>,
+
+    args: Vec<String>,
+    env: EnvChanges,
+    cwd: Option<String>,
+    /// Text for the host's standard input.
+    input: Option<String>,
+    /// Start the host on a pseudo-terminal.
+    terminal: Option<bool>,
+    /// Leave the process running under this name.
+    background: Option<String>,
+    /// The running process that the step addresses.
+    session: Option<String>,
+    /// The model's calls, for a step other than `turn`.
+    calls: Option<Vec<Call>>,
+    /// Checks to wait for.
+    until: Option<Checks>,
+    capture: IndexMap<String, Capture>,
+    expect: OneOrMany<Checks>,
+    /// Pin the exit code and output.
+    golden: bool,
+    /// Pin these files.
+    golden_files: Vec<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Turn {
+    prompt: Option<String>,
+    #[serde(default)]
+    calls: Vec<Call>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+impl WrittenStep {
+    /// `at` is its place in the file.
+    pub fn typed(mut self, at: &KeyPath) -> Result<Step, Mistake> {
+        require(self.include.is_none(), &at.key("include"), "included steps cannot include others")?;
+        require(self.with.is_none(), &at.key("with"), "`with` needs `include`")?;
+        let turn_calls = self.turn.as_mut().map(|turn| std::mem::take(&mut turn.calls));
+        let has_two_scripts = self.calls.is_some() && turn_calls.as_ref().is_some_and(|calls| !calls.is_empty());
+        require(!has_two_scripts, &at.key("calls"), "give `calls` or `turn.calls`, not both")?;
+
+        let mut intent = self.take_intent().map_err(|cause| (at.clone(), cause))?;
+        let Self { args, env, cwd, input, terminal, background, session, until, .. } = self;
+        if let Intent::Start(command, options) = &mut intent {
+            require(session.is_none(), &at.key("session"), "this step starts a process; use `background`")?;
+            let stays_running = matches!(command, HostCommand::Open) || until.is_some();
+            let background = background.or(stays_running.then(|| "main".to_owned()));
+            *options = LaunchOptions { args, env, cwd, input, terminal, background };
+        } else {
+            let has_lists = !args.is_empty() || !env.is_empty();
+            let has_options =
+                has_lists || cwd.is_some() || input.is_some() || terminal.is_some() || background.is_some();
+            let cause = "only a step that starts the host takes args, env, cwd, input, terminal and background";
+            require(!has_options, at, cause)?;
+        }
+        let Self { calls, capture, expect, golden, golden_files, .. } = self;
+        let observation = Observation { until, capture, expect: expect.to_vec(), golden, golden_files };
+        Ok(Step { intent, session, calls: calls.or(turn_calls), observation, origin: at.clone() })
+    }
+
+    fn take_intent(&mut self) -> Result<Intent, String> {
+        let start = |command| Intent::Start(command, LaunchOptions::default());
+        let in_session = self.session.is_some();
+        let turn = |turn: Turn| {
+            let prompt = turn.prompt.unwrap_or_else(|| DEFAULT_PROMPT.to_owned());
+            if in_session { Intent::SessionTurn(prompt) } else { start(HostCommand::Turn(prompt)) }
+        };
+        let inventory = |_| if in_session { Intent::SessionInventory } else { start(HostCommand::Inventory) };
+        let given = [
+            self.turn.take().map(turn),
+            self.inventory.take().map(inventory),
+            self.login.take().map(HostCommand::Login).map(start),
+            self.logout.take().map(HostCommand::Logout).map(start),
+            self.add.take().map(HostCommand::Add).map(start),
+            self.run.take().map(HostCommand::Run).map(start),
+            self.open.take().map(|_| start(HostCommand::Open)),
+            self.r#type.take().map(Intent::Type),
+            self.browse.map(Intent::Browse),
+            self.signal.map(Intent::Signal),
+            self.close.take().map(|_| Intent::Close),
+            self.write.take().map(|files| Intent::Write(files.to_vec())),
+            self.release.take().map(Intent::Release),
+            self.wait.take().map(|_| Intent::Wait),
+        ];
+        let mut given = given.into_iter().flatten();
+        match (given.next(), given.next()) {
+            (Some(intent), None) => Ok(intent),
+            (Some(a), Some(b)) => Err(format!("a step has one intent, not `{}` and `{}`", a.name(), b.name())),
+            (None, _) => Err("this step has no intent, such as `turn = {}` or `inventory = {}`".into()),
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Mapping a step's intent to one host's commands.
+
+use hostcheck_mocks::Call;
+use serde_json::Value;
+
+use super::action::{Action, Environment, Launch};
+use super::config::Config;
+use super::resolver::Locals;
+use super::skip::SkipReason;
+use crate::parse::adapter::{Answer, Command, CommandName, Session};
+use crate::parse::config_kind::Transport;
+use crate::parse::env::EnvChanges;
+use crate::parse::scenario::{HostCommand, Intent, LaunchOptions, Setup};
+
+const OPTIONS: &str = "{{options}}";
+
+/// Each method returns `None` only after it has noted a reason to skip.
+pub struct Commands<'a, 'c> {
+    pub config: &'c mut Config<'a>,
+    pub setup: &'c Setup,
+}
+
+impl<'a> Commands<'a, '_> {
+    /// `calls` are those that the model makes in this step.
+    pub fn action(&mut self, intent: Intent, calls: &[Call]) -> Option<Action> {
+        Some(match intent {
+            Intent::Start(command, options) => Action::Launch(Box::new(self.start(&command, &options, calls)?)),
+            Intent::SessionTurn(prompt) => {
+                if !self.config.resolver.adapter.model {
+                    self.config.resolver.skip(SkipReason::NoModel);
+                }
+                let line = self.session()?.turn.as_ref();
+                let line = self.config.resolver.require(line, "session.turn")?;
+                Action::Type(self.config.resolver.text(line, &one("prompt", &prompt)))
+            }
+            Intent::SessionInventory => {
+                let line = self.session()?.inventory.as_ref();
+                let line = self.config.resolver.require(line, "session.inventory")?;
+                Action::Type(self.config.resolver.text(line, &Locals::new()))
+            }
+            Intent::Type(line) => Action::Type(line),
+            Intent::Browse(how) => Action::Browse(how),
+            Intent::Signal(signal) => Action::Signal(signal),
+            Intent::Close => Action::Close,
+            Intent::Write(files) => Action::Write(files),
+            Intent::Release(barrier) => Action::Release(barrier),
+            Intent::Wait => Action::Wait,
+        })
+    }
+
+    fn start(&mut self, wanted: &HostCommand, options: &LaunchOptions, calls: &[Call]) -> Option<Launch> {
+        let adapter = self.config.resolver.adapter;
+        let server = |key| one("server", self.setup.servers.get(key).map_or(key, |server| server.name(key)));
+        let (name, locals) = match wanted {
+            HostCommand::Turn(prompt) if adapter.model => (CommandName::Turn, one("prompt", prompt)),
+            HostCommand::Turn(_) => self.turn_without_model(calls)?,
+            HostCommand::Inventory => (CommandName::Inventory, Locals::new()),
+            HostCommand::Login(key) => (CommandName::Login, server(key)),
+            HostCommand::Logout(key) => (CommandName::Logout, server(key)),
+            HostCommand::Add(key) => self.add(key)?,
+            HostCommand::Run(args) => return Some(self.launch(&Command::default(), Locals::new(), args, options)),
+            HostCommand::Version => {
+                let args = self.config.resolver.require(adapter.version.args.clone(), "version.args")?;
+                return Some(self.launch(&Command { args, ..Command::default() }, Locals::new(), &[], options));
+            }
+            HostCommand::Open => return self.open(options),
+        };
+        let from_settings = match name {
+            CommandName::Turn | CommandName::Connect | CommandName::Call => self.config.options.clone(),
+            CommandName::Login => self.config.login_options.clone(),
+            _ => Vec::new(),
+        };
+        let command = self.command(name)?;
+        let mut launch = self.launch(command, locals, &from_settings, options);
+        // A headless turn may read its input to the end before it does anything else.
+        launch.takes_typing &= !matches!(wanted, HostCommand::Turn(_));
+        Some(launch)
+    }
+
+    fn session(&mut self) -> Option<&'a Session> {
+        let resolver = &mut self.config.resolver;
+        resolver.require(resolver.adapter.session.as_ref(), "session")
+    }
+
+    fn command(&mut self, name: CommandName) -> Option<&'a Command> {
+        let resolver = &mut self.config.resolver;
+        resolver.require(resolver.adapter.command.get(&name), format_args!("command.{name}"))
+    }
+
+    fn open(&mut self, options: &LaunchOptions) -> Option<Launch> {
+        let session = self.session()?;
+        let ready = self.config.resolver.require(session.ready.as_ref(), "session.ready")?;
+        let input = session.greeting.as_ref().map(|line| format!("{line}\n"));
+        let command = Command { args: session.args.clone(), input, terminal: session.terminal, ..Command::default() };
+        let launch = self.launch(&command, Locals::new(), &self.config.options.clone(), options);
+        Some(Launch { ready: Some(self.config.resolver.filled(ready)), ..launch })
+    }
+
+    /// A client with no model loop can stand in for a turn with no call, or with one call of a configured server.
+    fn turn_without_model(&mut self, calls: &[Call]) -> Option<(CommandName, Locals)> {
+        let locals = match calls {
+            [] => return Some((CommandName::Connect, Locals::new())),
+            [call] => self.call_locals(call),
+            _ => None,
+        };
+        if locals.is_none() {
+            self.config.resolver.skip(SkipReason::NoModel);
+        }
+        Some((CommandName::Call, locals?))
+    }
+
+    fn call_locals(&self, call: &Call) -> Option<Locals> {
+        let (key, server) = self.setup.servers.iter().find(|(key, it)| call.mock.as_deref() == Some(it.mock(key)))?;
+        let arguments = call.arguments.as_ref().map_or("{}".to_owned(), Value::to_string);
+        Some([one("server", server.name(key)), one("tool", call.tool.as_ref()?), one("arguments", &arguments)].concat())
+    }
+
+    fn add(&mut self, key: &str) -> Option<(CommandName, Locals)> {
+        let server = &self.setup.servers[key];
+        let name = match server.transport {
+            Transport::Stdio => CommandName::AddStdio,
+            Transport::Http => CommandName::AddHttp,
+            other => {
+                self.config.resolver.skip(SkipReason::CannotAdd(other));
+                return None;
+            }
+        };
+        let command = self.command(name)?;
+        let mut locals = self.config.server_locals(key, server);
+        let repeated = [
+            ("env_flags", "env_flag", &command.env_flag, server.env.clone()),
+            ("header_flags", "header_flag", &command.header_flag, server.headers_as_json()),
+        ];
+        for (placeholder, adapter_key, flag, pairs) in repeated {
+            if flag.is_empty() && !pairs.is_empty() {
+                self.config.resolver.skip(SkipReason::AdapterLacks(format!("command.{name}.{adapter_key}")));
+            }
+            let mut flags = Vec::new();
+            for (name, value) in pairs {
+                flags.extend(
+                    self.config.resolver.list(flag, &vec![("name", Some(name.into())), ("value", Some(value))]),
+                );
+            }
+            locals.push((placeholder, Some(flags.into())));
+        }
+        Some((name, locals))
+    }
+
+    /// `more` are arguments that go before the step's own.
+    fn launch(&mut self, command: &Command, mut locals: Locals, more: &[String], options: &LaunchOptions) -> Launch {
+        locals.push(("options", Some([more, &options.args].concat().into())));
+        let mut env = self.config.changed_env(&command.env, &locals);
+        change(&mut env, &self.setup.env);
+        change(&mut env, &options.env);
+
+        let resolver = &mut self.config.resolver;
+        let mut template = [&resolver.adapter.args[..], &command.args].concat();
+        if !template.iter().any(|arg| arg == OPTIONS) {
+            template.push(OPTIONS.to_owned());
+        }
+        let answer =
+            |it: &Answer| Answer { after: resolver.filled(&it.after), input: resolver.text(&it.input, &locals) };
+        let answers = command.answers.iter().map(answer).collect();
+        let cwd = options.cwd.as_deref().or(self.setup.cwd.as_deref()).unwrap_or_default();
+        Launch {
+            program: resolver.bindings.program.clone(),
+            args: resolver.list(&template, &locals),
+            cwd: resolver.bindings.sandbox.absolute(cwd).to_string_lossy().into_owned(),
+            input: options.input.clone().or(command.input.as_ref().map(|input| resolver.text(input, &locals))),
+            takes_typing: options.background.is_some(),
+            terminal: options.terminal.unwrap_or(command.terminal),
+            stop_at_model: command.stop_at_model,
+            browse: command.browse,
+            ready: None,
+            background: options.background.clone(),
+            env,
+            answers,
+        }
+    }
+}
+
+fn one(name: &'static str, value: &str) -> Locals {
+    vec![(name, Some(value.into()))]
+}
+
+fn change(env: &mut Environment, changes: &EnvChanges) {
+    for (name, value) in changes {
+        match &value.0 {
+            Some(text) => env.insert(name.clone(), text.clone()),
+            None => env.remove(name),
+        };
+    }
+}

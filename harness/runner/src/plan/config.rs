@@ -1,0 +1,235 @@
+//! Writing a case's abstract servers and settings in the host's own format.
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use super::action::Environment;
+use super::resolver::{Locals, Resolver};
+use super::skip::SkipReason;
+use crate::parse::adapter::{FileContents, SettingName};
+use crate::parse::config_kind::{Scope, Transport};
+use crate::parse::env::EnvChanges;
+use crate::parse::merge::{Lists, merge};
+use crate::parse::scenario::{Content, FileEntry, ScopeChanges, ServerEntry, Setup};
+use crate::parse::template::{as_text, names_in};
+
+/// What an adapter's templates come to in one case.
+pub struct Config<'a> {
+    pub resolver: Resolver<'a>,
+    /// The content of each file, by its path.
+    documents: IndexMap<String, Value>,
+    env: Environment,
+    /// The arguments that settings ask for.
+    pub options: Vec<String>,
+    pub login_options: Vec<String>,
+}
+
+impl<'a> Config<'a> {
+    pub fn new(resolver: Resolver<'a>) -> Self {
+        let (adapter, sandbox) = (resolver.adapter, &resolver.bindings.sandbox);
+        let always = [
+            ("HOME", sandbox.below("home")),
+            ("TMPDIR", sandbox.below("tmp")),
+            ("PATH", format!("{}:/usr/bin:/bin", sandbox.below("bin"))),
+            ("BROWSER", sandbox.browser()),
+            (crate::os::SANDBOX_VARIABLE, sandbox.below("")),
+        ];
+        let mut env = Environment::from(always.map(|(name, value)| (name.to_owned(), value)));
+        env.extend(resolver.bindings.passed_env.clone());
+        let mut config =
+            Self { resolver, documents: IndexMap::new(), env, options: Vec::new(), login_options: Vec::new() };
+        config.env = config.changed_env(&adapter.env, &Locals::new());
+        config.merge_files(&adapter.file, &Locals::new());
+        config
+    }
+
+    fn table(&mut self, template: &Map<String, Value>, locals: &Locals) -> Value {
+        self.resolver.json(&template.clone().into(), locals).unwrap_or_default()
+    }
+
+    /// The environment so far, with an adapter's changes.
+    pub fn changed_env(&mut self, changes: &EnvChanges, locals: &Locals) -> Environment {
+        let mut env = self.env.clone();
+        for (name, template) in changes {
+            match template.0.as_deref().and_then(|text| self.resolver.json(&text.into(), locals)) {
+                Some(value) => env.insert(name.clone(), as_text(&value).into_owned()),
+                None => env.remove(name),
+            };
+        }
+        env
+    }
+
+    fn merge_into(&mut self, path: String, content: Value) {
+        merge(self.documents.entry(path).or_default(), content, Lists::Join);
+    }
+
+    fn merge_files(&mut self, files: &FileContents, locals: &Locals) {
+        for (path, template) in files {
+            let (path, content) = (self.resolver.text(path, locals), self.table(template, locals));
+            self.merge_into(path, content);
+        }
+    }
+
+    /// Applies a setting, and returns what it adds to the server's entry. `transport` is that of the server which
+    /// asks for it.
+    fn apply(&mut self, name: SettingName, transport: Option<Transport>, locals: &Locals) -> Value {
+        let found = self.resolver.adapter.setting.get(&name).filter(|setting| {
+            transport.zip(setting.transports.as_ref()).is_none_or(|(transport, only)| only.contains(&transport))
+        });
+        let Some(setting) = found else {
+            // A host without these trusts every folder, or runs every tool unasked.
+            let is_optional = matches!(name, SettingName::Portable | SettingName::Trust | SettingName::Approve);
+            if let Some(transport) = transport.filter(|_| !is_optional) {
+                self.resolver.skip(SkipReason::NoSetting(name, transport));
+            }
+            return Map::new().into();
+        };
+        self.merge_files(&setting.file, locals);
+        self.env = self.changed_env(&setting.env, locals);
+        self.login_options.extend(self.resolver.list(&setting.login_args, locals));
+        let options = self.resolver.list(&setting.args, locals);
+        // A host may refuse a flag given twice, as two servers with one timeout would give it.
+        if !options.is_empty() && !self.options.windows(options.len()).any(|given| given == options) {
+            self.options.extend(options);
+        }
+        self.table(&setting.entry, locals)
+    }
+
+    /// Writes the servers of a portable case, but for those that its steps add.
+    pub fn add_servers(&mut self, setup: &Setup, added_later: &[&str]) {
+        let mut of_every_entry = self.apply(SettingName::Portable, None, &Locals::new());
+        if setup.trusted != Some(false) {
+            merge(&mut of_every_entry, self.apply(SettingName::Trust, None, &Locals::new()), Lists::Join);
+        }
+        let mut scopes: IndexMap<Scope, Map<String, Value>> =
+            setup.scopes.keys().map(|scope| (*scope, Map::new())).collect();
+        if self.resolver.adapter.scope.contains_key(&Scope::User) {
+            scopes.entry(Scope::User).or_default();
+        }
+        for (key, server) in &setup.servers {
+            let entry = self.entry(key, server, &of_every_entry);
+            if !added_later.contains(&key.as_str()) {
+                scopes.entry(server.scope).or_default().insert(server.name(key).to_owned(), entry);
+            }
+        }
+        for (scope, servers) in scopes {
+            self.add_scope(scope, servers, setup.scopes.get(&scope).unwrap_or(&ScopeChanges::default()));
+        }
+    }
+
+    fn add_scope(&mut self, scope: Scope, servers: Map<String, Value>, changes: &ScopeChanges) {
+        let Some(path) = self.resolver.scope_path(scope) else { return };
+        let file = &self.resolver.adapter.scope[&scope];
+        let keys = changes.key.clone().unwrap_or_else(|| self.resolver.list(&file.key, &Locals::new()));
+        let nested = keys.into_iter().rfold(servers, |inner, key| Map::from_iter([(key, inner.into())]));
+        let mut content = self.table(&file.content, &Locals::new());
+        merge(&mut content, nested.into(), Lists::Join);
+        merge(&mut content, changes.extra.clone().into(), Lists::Join);
+        self.merge_into(path, content);
+    }
+
+    pub fn server_locals(&mut self, key: &str, server: &ServerEntry) -> Locals {
+        let endpoint = match server.endpoint() {
+            Some(endpoint) => Some(endpoint.to_owned()),
+            None => self.resolver.value(&server.endpoint_placeholder(key)),
+        };
+        let unless_empty = |table: Map<String, Value>| (!table.is_empty()).then_some(table.into());
+        vec![
+            ("server", Some(server.name(key).into())),
+            ("command", endpoint.clone().map(Value::from)),
+            ("url", endpoint.map(Value::from)),
+            ("args", Some(server.args.clone().into())),
+            ("env", unless_empty(server.env.clone())),
+            ("headers", unless_empty(server.headers_as_json())),
+        ]
+    }
+
+    fn entry(&mut self, key: &str, server: &ServerEntry, common: &Value) -> Value {
+        let transport = server.transport;
+        let omits_all = server.omit.iter().any(|key| key == "*");
+        let mut entry = self.transport_entry(key, server).filter(|_| !omits_all).unwrap_or(Map::new().into());
+        merge(&mut entry, common.clone(), Lists::Join);
+        for (setting, mut locals) in requested_settings(server) {
+            locals.push(("server", Some(server.name(key).into())));
+            merge(&mut entry, self.apply(setting, Some(transport), &locals), Lists::Join);
+        }
+        if let Some(fields) = entry.as_object_mut() {
+            fields.retain(|key, _| !server.omit.contains(key));
+        }
+        merge(&mut entry, server.extra.clone().into(), Lists::Replace);
+        entry
+    }
+
+    /// The adapter's `[server.TRANSPORT]`, filled in.
+    fn transport_entry(&mut self, key: &str, server: &ServerEntry) -> Option<Value> {
+        let (adapter, transport) = (self.resolver.adapter, server.transport);
+        let template = self.resolver.require(adapter.server.get(&transport), format_args!("server.{transport}"))?;
+        let passed = names_in(&template.clone().into());
+        let given = [("args", server.args.len()), ("env", server.env.len()), ("headers", server.headers.len())];
+        for (name, count) in given {
+            if count > 0 && !passed.iter().any(|passed| passed == name) {
+                self.resolver.skip(SkipReason::NotPassed(transport, name));
+            }
+        }
+        let locals = self.server_locals(key, server);
+        Some(self.table(template, &locals))
+    }
+
+    /// The config files, with the case's changes to them.
+    pub fn files(&mut self, setup: &Setup) -> Vec<FileEntry> {
+        let by_path =
+            setup.scopes.iter().filter_map(|(scope, changes)| Some((self.resolver.scope_path(*scope)?, changes)));
+        let (changes, unchanged) = (by_path.collect::<IndexMap<_, _>>(), ScopeChanges::default());
+        let mut files = Vec::new();
+        for (path, document) in std::mem::take(&mut self.documents) {
+            let text = match path.ends_with(".toml") {
+                true => toml::to_string(&document),
+                false => Ok(format!("{document:#}\n")),
+            };
+            match text {
+                Ok(text) => files.extend(self.changed_file(&path, text, changes.get(&path).unwrap_or(&&unchanged))),
+                Err(cause) => self.resolver.errors.push(format!("could not write {path} as TOML: {cause}")),
+            }
+        }
+        files
+    }
+
+    fn changed_file(&mut self, path: &str, text: String, changes: &ScopeChanges) -> Vec<FileEntry> {
+        let mut text = changes.text.clone().unwrap_or(text);
+        for (expression, replacement) in &changes.replace {
+            // Going on would test an unchanged file and pass for nothing.
+            if !expression.is_match(&text) {
+                self.resolver.skip(SkipReason::NothingToReplace(expression.as_str().to_owned()));
+            }
+            text = expression.replace(&text, replacement).into_owned();
+        }
+        text = format!("{}{text}{}", changes.prefix, changes.suffix);
+        if changes.crlf {
+            text = text.replace('\n', "\r\n");
+        }
+        let real = changes.path.as_deref().unwrap_or(path);
+        let file = FileEntry { path: real.to_owned(), content: Content::Text(text), mode: changes.mode };
+        let link = changes.link.then(|| FileEntry::new(path, Content::Symlink(real.to_owned())));
+        [file].into_iter().chain(link).collect()
+    }
+}
+
+fn requested_settings(server: &ServerEntry) -> Vec<(SettingName, Locals)> {
+    let flag = |on: bool| on.then(Locals::new);
+    let value = |value: Option<Value>| value.map(|value| vec![("value", Some(value))]);
+    let time =
+        |ms: Option<u64>| ms.map(|ms| vec![("ms", Some(ms.into())), ("seconds", Some(ms.div_ceil(1000).into()))]);
+    let port = server.callback_port.as_ref().map(|port| as_text(port).parse::<u16>().map_or(port.clone(), Value::from));
+    let requests = [
+        (SettingName::Approve, flag(server.approved != Some(false))),
+        (SettingName::Disabled, flag(server.enabled == Some(false))),
+        (SettingName::Required, flag(server.required)),
+        (SettingName::Cwd, value(server.cwd.as_deref().map(Value::from))),
+        (SettingName::ClientId, value(server.client_id.as_deref().map(Value::from))),
+        (SettingName::CallbackPort, value(port)),
+        (SettingName::ToolTimeout, time(server.tool_timeout_ms)),
+        (SettingName::StartupTimeout, time(server.startup_timeout_ms)),
+    ];
+    let denied = server.deny.iter().map(|tool| (SettingName::Deny, vec![("tool", Some(tool.as_str().into()))]));
+    requests.into_iter().filter_map(|(setting, locals)| Some((setting, locals?))).chain(denied).collect()
+}

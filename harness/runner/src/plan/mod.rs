@@ -1,0 +1,19 @@
+//! Stage 2: a case and a host's adapter become files and command lines, or all the reasons why they cannot.
+//!
+//! Nothing here touches the system. The sandbox's path and the ports arrive as [`Bindings`].
+
+mod action;
+mod bindings;
+mod build;
+mod commands;
+mod config;
+mod host;
+mod resolver;
+mod skip;
+
+pub use self::action::{Action, Launch, Plan, PlannedStep};
+pub use self::bindings::{Bindings, PortUse};
+pub use self::build::{NoPlan, observations, plan, ports_needed, reasons_to_skip};
+pub use self::host::HostProfile;
+pub use self::resolver::Resolver;
+pub use self::skip::in_words;

@@ -1,0 +1,26 @@
+//! From the arguments of `--host` to hosts that can be started.
+
+use std::path::{Path, PathBuf};
+
+use crate::corpus::{Bundle, Corpus, LoadedAdapter, load_adapter};
+use crate::error::{Error, Result};
+use crate::execute::Host;
+
+pub fn load_adapters(names: &[String], bundle: &Bundle, corpus: &Corpus) -> Result<Vec<LoadedAdapter>> {
+    let mut adapters: Vec<LoadedAdapter> = Vec::new();
+    for name in names {
+        let adapter = load_adapter(name, &bundle.hosts, &corpus.rulebook)?;
+        if adapters.iter().any(|earlier| earlier.profile.name == adapter.profile.name) {
+            return Err(Error::Input(format!("two hosts are named {}", adapter.profile.name)));
+        }
+        adapters.push(adapter);
+    }
+    Ok(adapters)
+}
+
+/// `bin` is the executable that the user named.
+pub fn locate(adapter: LoadedAdapter, bin: Option<&Path>, bundle: &Bundle) -> Result<Host> {
+    let installs: PathBuf = bundle.checkout.clone().unwrap_or_default().join("target/hosts");
+    let pinned_by = adapter.pinned_by.unwrap_or_default();
+    Host::locate(adapter.profile, adapter.folder.unwrap_or_default(), bin, (&pinned_by, &installs))
+}

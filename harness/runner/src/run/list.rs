@@ -1,0 +1,51 @@
+//! What a run would do, found without starting a host.
+
+use super::options::Options;
+use super::suite::Suite;
+use super::{dialects, hosts};
+use crate::corpus::Bundle;
+use crate::error::{Error, Result};
+use crate::parse::scenario::Case;
+use crate::plan::{self, HostProfile};
+
+pub struct ListedCase {
+    pub id: String,
+    pub title: String,
+    pub is_slow: bool,
+    /// Every reason for which the host would skip it.
+    pub skips: Vec<String>,
+    /// The version that the host must have, if its own is not known without starting it.
+    pub needs_version: Option<String>,
+}
+
+/// The selected cases. With a host, only those that are portable or of its dialect.
+pub fn list(bundle: &Bundle, options: &Options, host: Option<&String>) -> Result<Vec<ListedCase>> {
+    let suite = Suite::load(bundle, options)?;
+    let mut adapters = hosts::load_adapters(host.cloned().as_slice(), bundle, &suite.corpus)?;
+    dialects::check(&suite.corpus, &adapters, &suite.loaded)?;
+    let host = adapters.pop().map(|adapter| with_pinned_version(adapter.profile));
+
+    let rulebook = &suite.corpus.rulebook;
+    let listed = |case: &Case| {
+        let skips = host.iter().flat_map(|host| plan::reasons_to_skip(case, host, rulebook));
+        let since = case.rules.iter().find_map(|id| rulebook.rules.get(id)?.since.clone());
+        ListedCase {
+            id: case.id.clone(),
+            title: case.title.clone(),
+            is_slow: case.is_slow(),
+            skips: skips.map(|reason| reason.to_string()).collect(),
+            needs_version: since.filter(|_| host.as_ref().is_some_and(|host| host.version.is_none())),
+        }
+    };
+    let is_for_host = |case: &&Case| host.iter().all(|host| case.applies_to(host.dialect()));
+    let selected = suite.loaded.iter().filter(|case| options.selection.wants(case)).filter(is_for_host);
+    let cases: Vec<ListedCase> = selected.map(listed).collect();
+    if cases.is_empty() { Err(Error::Input("nothing is selected".into())) } else { Ok(cases) }
+}
+
+/// A host that runs from its pinned copy has that copy's version.
+fn with_pinned_version(profile: HostProfile) -> HostProfile {
+    let pinned = profile.adapter.install.as_ref().filter(|_| profile.adapter.bin.is_none());
+    let pinned = pinned.and_then(|install| Some(install.npm.rsplit_once('@')?.1.to_owned()));
+    HostProfile { version: profile.version.clone().or(pinned), ..profile }
+}
