@@ -35,7 +35,7 @@ function onReport(name, address, body, page = desktop) {
     const trouble = [];
     page.removeAllListeners("pageerror").on("pageerror", (error) => trouble.push(error));
     page.removeAllListeners("request").on("request", (it) => it.url().startsWith("http") && trouble.push(it.url()));
-    page.setDefaultTimeout(Number(process.env.TIMEOUT_MS ?? 20_000));
+    page.setDefaultTimeout(20_000);
     await page.goto("about:blank");
     await page.goto(`${REPORT}#${address}`);
     await body(page);

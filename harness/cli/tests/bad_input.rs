@@ -87,8 +87,9 @@ fn other_encodings_and_input_past_the_limits_are_refused_by_name() {
 fn a_write_that_fails_leaves_the_old_file_whole() {
     let folder = Folder::new();
     folder.run("").exits(0);
-    folder.write("merged.json", "old");
+    let old = r#"{ "format": 1, "hosts": [], "results": [] }"#;
+    folder.write("merged.json", old);
     let limit = "trap '' XFSZ && ulimit -f 1";
     folder.hostcheck_after(limit, "report results.json --json merged.json").exits(3).says("merged.json");
-    assert_eq!(folder.read("merged.json"), "old");
+    assert_eq!(folder.read("merged.json"), old);
 }

@@ -97,3 +97,14 @@ fn an_update_from_a_later_version_keeps_what_is_known_of_the_earlier() {
     on("0.9", "true").exits(1);
     folder.hostcheck(UPDATE).exits(2).says("is for sh since 1.0");
 }
+
+#[test]
+fn splitting_an_entry_after_a_filtered_run_keeps_its_other_cases() {
+    let folder = Folder::new();
+    folder.scenario("other", failing()).write("known.toml", "[host.sh.failures]\n'own/*' = 'Ours.'");
+    folder.client("true").run("").exits(1);
+    folder.hostcheck(UPDATE).exits(0);
+    folder.client("talk").hostcheck("run own/listed --scenarios own --host sh.toml --json results.json").exits(0);
+    folder.hostcheck(UPDATE).exits(0).says("1 added, 1 removed");
+    folder.run("--baseline known.toml").exits(0).says("Ours.");
+}

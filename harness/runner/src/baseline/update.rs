@@ -102,6 +102,13 @@ impl<'a> Reviser<'a> {
                 entries.insert((*id).to_owned(), self.new_entry(id, runs));
             }
         }
+        let used_to_run = self.section.cases_that_ran().unwrap_or_default();
+        for id in used_to_run.into_iter().filter(|id| !self.cases.contains_key(id.as_str())) {
+            // A glob may have gone because another of its cases passes, which says nothing of this one.
+            let is_lost = self.holding(&id, &entries).next().is_none() && !old.contains_key(&id);
+            let earlier = self.holding(&id, old).next().filter(|_| is_lost && !self.was_pruned(&id)).cloned();
+            entries.extend(earlier.map(|entry| (id, entry)));
+        }
         // What is split from an entry takes its place, under the same heading.
         let place = |id: &str| old.get_index_of(id).or_else(|| old.keys().position(|it| Filter::new(it).names(id)));
         entries.sort_by_cached_key(|id, _| place(id).unwrap_or(usize::MAX));
@@ -117,6 +124,10 @@ impl<'a> Reviser<'a> {
 
     fn is_unmatched(&self, id: &str) -> bool {
         self.unmatched.contains(&Filter::new(id).text.as_str())
+    }
+
+    fn was_pruned(&self, case: &str) -> bool {
+        self.options.prune && self.unmatched.iter().any(|entry| Filter::new(entry).names(case))
     }
 
     /// What remains of an entry, once the cases that pass are taken into account.

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
+use super::gist::gist;
 use super::words::{counted, without_ids};
 use crate::results::{CaseResult, FailureKind, Level, Outcome, Results, Rule};
 use crate::text::abridged;
@@ -43,26 +45,33 @@ pub fn unexpected(results: &Results) -> Vec<Group<'_>> {
     group(results.unexpected().map(|case| (case, symptoms(case))).collect(), &results.rules)
 }
 
-/// A case joins the first of its symptoms that another case has too. Groups that break a MUST come first, and within a
-/// level the larger ones.
+/// The most widespread symptom takes its cases first. Groups that break a MUST come first, and within a level the
+/// larger ones.
 pub fn group<'a>(cases: Vec<(&'a CaseResult, Vec<Symptom>)>, rules: &[Rule]) -> Vec<Group<'a>> {
-    let mut sightings = HashMap::<_, usize>::new();
-    for (case, symptoms) in &cases {
-        symptoms.iter().for_each(|symptom| *sightings.entry((&case.host, &symptom.key)).or_default() += 1);
-    }
-    let mut groups = IndexMap::new();
+    let mut sightings = IndexMap::<_, Vec<(usize, &Symptom)>>::new();
     for (at, (case, symptoms)) in cases.iter().enumerate() {
-        let shared = symptoms.iter().find(|symptom| sightings[&(&case.host, &symptom.key)] > 1);
-        let new = || Group { shared: shared.map(|it| it.phrase.clone()), level: None, cases: Vec::new() };
-        groups.entry(shared.map(|it| (&case.host, &it.key)).ok_or(at)).or_insert_with(new).cases.push(*case);
+        for symptom in symptoms {
+            sightings.entry((&case.host, &symptom.key)).or_default().push((at, symptom));
+        }
     }
+    sightings.sort_by_cached_key(|_, seen| Reverse(seen.len()));
+
+    let mut left: Vec<Option<&CaseResult>> = cases.iter().map(|(case, _)| Some(*case)).collect();
+    let mut groups = Vec::new();
+    for mut seen in sightings.into_values() {
+        seen.retain(|(at, _)| left[*at].is_some());
+        if let [(_, first), _, ..] = seen[..] {
+            let cases = seen.iter().filter_map(|(at, _)| left[*at].take()).collect();
+            groups.push(Group { shared: Some(first.phrase.clone()), level: None, cases });
+        }
+    }
+    groups.extend(left.into_iter().flatten().map(|case| Group { shared: None, level: None, cases: vec![case] }));
+
     let levels: HashMap<&str, Level> = rules.iter().map(|rule| (rule.id.as_str(), rule.level)).collect();
     let level = |case: &CaseResult| case.failures.iter().filter_map(|it| levels.get(it.rule.as_str()).copied()).min();
-    let mut groups: Vec<Group> = groups.into_values().collect();
     for group in &mut groups {
         group.cases.sort_by_key(|case| (level(case).is_none(), level(case)));
         group.level = level(group.cases[0]);
-        group.shared.take_if(|_| group.cases.len() == 1);
     }
     groups.sort_by_key(|group| (group.level.is_none(), group.level, Reverse(group.cases.len())));
     groups
@@ -71,17 +80,23 @@ pub fn group<'a>(cases: Vec<(&'a CaseResult, Vec<Symptom>)>, rules: &[Rule]) -> 
 /// From the nearest to a cause to the furthest. Changed output has none, since each change needs reading.
 pub fn symptoms(case: &CaseResult) -> Vec<Symptom> {
     let found = match case.outcome {
-        Outcome::Fail => vec![fault(case), model_refusal(case), same_sight(case), same_check(case)],
-        Outcome::Error => vec![case.reason.as_ref().map(|reason| quoting("with the error", reason))],
+        Outcome::Fail => {
+            [fault, model_refusal, failed_call, last_words, same_sight, same_check].map(|it| it(case)).into()
+        }
+        Outcome::Error => vec![case.reason.as_ref().map(|reason| quoting(case, "with the error", reason))],
         _ => Vec::new(),
     };
     found.into_iter().flatten().collect()
 }
 
-fn quoting(introduction: &str, text: &str) -> Symptom {
+/// Texts count as the same when they differ only in ids and in the tools that the model called.
+fn quoting(case: &CaseResult, introduction: &str, text: &str) -> Symptom {
+    let calls = case.timeline.iter().filter(|moment| moment.kind == "model_call");
+    let tools = calls.map(|call| gist(call).subject).filter(|tool| !tool.is_empty());
+    let general = tools.fold(text.to_owned(), |text, tool| text.replace(&tool, "#"));
     Symptom {
-        key: format!("{introduction} {}", without_ids(text)),
-        phrase: format!("{introduction}: {}", abridged(text, 200)),
+        key: format!("{introduction} {}", without_ids(&general)),
+        phrase: format!("{introduction}: {}", abridged(text, 120)),
     }
 }
 
@@ -90,20 +105,35 @@ fn fault(case: &CaseResult) -> Option<Symptom> {
     let failure = case.failures.iter().find(|failure| failure.kind != FailureKind::Check)?;
     let headline = failure.message.lines().next()?;
     let after_step = failure.check.as_ref().and_then(|step| headline.strip_prefix(&format!("{step}: ")));
-    let symptom = quoting("with the fault", after_step.unwrap_or(headline));
+    let symptom = quoting(case, "with the fault", after_step.unwrap_or(headline));
     // Two signals are two causes, where two deadlines are one.
     Some(if failure.kind == FailureKind::Crash { Symptom { key: symptom.phrase.clone(), ..symptom } } else { symptom })
 }
 
 fn model_refusal(case: &CaseResult) -> Option<Symptom> {
     let refusal = case.timeline.iter().find(|moment| moment.kind == "model_rejected")?;
-    Some(quoting("in which the model API refused a request", &refusal.text))
+    Some(quoting(case, "in which the model API refused a request", &refusal.text))
+}
+
+fn failed_call(case: &CaseResult) -> Option<Symptom> {
+    let results = case.timeline.iter().filter(|moment| moment.kind == "model_result");
+    let mut results = results.filter_map(|moment| serde_json::from_str::<Value>(&moment.text).ok());
+    let error = results.find(|result| result["is_error"] == true)?;
+    Some(quoting(case, "in which a call gave the model the error", error["text"].as_str()?))
+}
+
+/// The last line on standard error of a host that gave up.
+fn last_words(case: &CaseResult) -> Option<Symptom> {
+    let [.., printed, exit] = &case.timeline[..] else { return None };
+    let gave_up = printed.kind == "stderr" && exit.kind == "exit" && exit.text != "0";
+    let line = printed.text.trim_end().lines().last().filter(|line| gave_up && line.len() >= TELLING_BYTES)?;
+    Some(quoting(case, "in which the host gave up with", line))
 }
 
 /// The first failed check saw a text that says something, such as an error message.
 fn same_sight(case: &CaseResult) -> Option<Symptom> {
     let (_, seen) = case.failures.first()?.message.split_once("\n    seen: ")?;
-    (seen.starts_with('"') && seen.len() >= TELLING_BYTES).then(|| quoting("whose checks saw", seen))
+    (seen.starts_with('"') && seen.len() >= TELLING_BYTES).then(|| quoting(case, "whose checks saw", seen))
 }
 
 fn same_check(case: &CaseResult) -> Option<Symptom> {

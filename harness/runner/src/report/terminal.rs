@@ -84,7 +84,8 @@ pub(super) fn in_brief(case: &CaseResult, rules: &[Rule]) -> String {
         Some(rule) => format!("{} ({}), ", rule.id, rule.level.label()),
         None => format!("{}, ", failure.rule),
     });
-    let how = cause(case).lines().map(str::trim).collect::<Vec<_>>().join("; ");
+    let how = case.failures.first().map_or(cause(case), |failure| &failure.message);
+    let how = how.lines().map(str::trim).collect::<Vec<_>>().join("; ");
     format!("{DIM}{}{DIM:#}", inline(&(blamed.unwrap_or_default() + &abridged(&how, 160))))
 }
 

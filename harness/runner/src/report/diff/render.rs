@@ -7,7 +7,7 @@ use anstyle::Style;
 use indexmap::IndexMap;
 
 use super::compare::{CasePair, Comparison, HostPair, Runs, Shift};
-use super::divergence::{Difference, Harmless, Run, first_differences};
+use super::divergence::{Background, Difference, Run, first_differences};
 use super::output;
 use crate::report::case::cause;
 use crate::report::styled::{BOLD, DIM, GREEN, RED, YELLOW, block, indented, inline};
@@ -38,14 +38,14 @@ impl Comparison<'_> {
         let (mut sections, mut changed) = (Vec::new(), 0);
         for pair in &self.pairs {
             sections.push(heading(pair));
-            let harmless = LazyCell::new(|| harmless_differences(pair));
+            let background = LazyCell::new(|| background_of(pair));
             for (shift, title, style) in SECTIONS {
                 let cases: Vec<_> = pair.cases.iter().filter(|case| case.shift == Some(shift)).collect();
                 let lines = || cases.iter().map(|case| case_line(case) + "\n");
                 let entries = match shift {
                     _ if cases.is_empty() => continue,
                     Shift::Regression | Shift::FailsDifferently | Shift::FailsUncompared => {
-                        self.failures(&cases, &harmless, all)
+                        self.failures(&cases, &background, all)
                     }
                     Shift::NoLongerTested | Shift::NotComparable => by_reason(&cases),
                     Shift::Fix | Shift::FailsLess => lines().collect(),
@@ -62,11 +62,11 @@ impl Comparison<'_> {
     }
 
     /// Failures by their likely cause. One case stands for each group in full, unless `all` is set.
-    fn failures(&self, cases: &[&CasePair], harmless: &Harmless, all: bool) -> String {
+    fn failures(&self, cases: &[&CasePair], background: &Background, all: bool) -> String {
         let (mut with_symptoms, mut by_id) = (Vec::new(), HashMap::new());
         for (case, run) in cases.iter().filter_map(|case| Some((case, case.news()?))) {
-            let differences = case.old.worst().map(|old| first_differences(old, run, harmless)).unwrap_or_default();
-            let symptoms = differences.first().map(Difference::symptom).into_iter().chain(causes::symptoms(run));
+            let differences = case.old.worst().map(|old| first_differences(old, run, background)).unwrap_or_default();
+            let symptoms = differences.iter().map(Difference::symptom).chain(causes::symptoms(run));
             with_symptoms.push((run, symptoms.collect()));
             by_id.insert(case.scenario, (case, differences));
         }
@@ -138,11 +138,16 @@ impl Comparison<'_> {
     }
 }
 
-fn harmless_differences(pair: &HostPair) -> Harmless {
-    let mut harmless = Harmless::default();
-    let unmoved = pair.cases.iter().filter(|case| case.shift.is_none());
-    unmoved.filter_map(|case| case.old.worst().zip(case.new.worst())).for_each(|(old, new)| harmless.add(old, new));
-    harmless
+fn background_of(pair: &HostPair) -> Background {
+    let mut background = Background::default();
+    for case in &pair.cases {
+        match (case.shift, case.old.worst().zip(case.news())) {
+            (None, Some((old, new))) => background.add_unmoved(old, new),
+            (Some(_), Some((old, new))) if new.outcome == Outcome::Fail => background.add_failing(old, new),
+            _ => {}
+        }
+    }
+    background
 }
 
 /// Without a line break.

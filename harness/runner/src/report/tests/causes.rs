@@ -102,3 +102,46 @@ fn a_call_names_its_tool_even_when_its_entry_is_cut() {
         assert_eq!(gist(&moment(0, "docs", "received", &text)).words(), "tools/call echo");
     }
 }
+
+#[test]
+fn a_value_that_differs_in_every_run_is_not_where_timelines_part() {
+    let [old, new] = ["old", "new"].map(|side| {
+        let run = |name: &str| {
+            let start = moment(0, "docs", "start", &format!(r#"{{"env":{{"NONCE":"{side}-{name}"}}}}"#));
+            CaseResult { timeline: vec![start], ..case(name, Outcome::Pass, &[]) }
+        };
+        results(["a", "b", "c", "d", "e", "f"].map(run).into())
+    });
+    let mut timeline = new.results[0].timeline.clone();
+    timeline.push(moment(1, "host", "stderr", "no such tool"));
+    let broken = CaseResult { timeline, ..fails("a", "mcp.ping", &check("exit", "1")) };
+    let new = results([&[broken], &new.results[1..]].concat());
+    let comparison = Comparison::new(Side { results: &old, host: None }, Side { results: &new, host: None }).unwrap();
+    let shown = plain(&comparison.render(false));
+    assert!(shown.contains("only new: host  stderr: no such tool") && !shown.contains("NONCE"), "{shown}");
+}
+
+#[test]
+fn a_cause_that_spares_a_case_and_names_each_tool_is_still_one_cause() {
+    let run = |tool: &str, is_refused: bool, holds: bool| {
+        let refusal = format!(r#"{{"text":"{tool} is not allowed","is_error":true}}"#);
+        let timeline = vec![
+            moment(0, "model", "model_call", &format!(r#"{{"name":"{tool}"}}"#)),
+            match is_refused {
+                true => moment(1, "model", "model_result", &refusal),
+                false => {
+                    moment(1, "docs", "received", &format!(r#"{{"method":"tools/call","params":{{"name":"{tool}"}}}}"#))
+                }
+            },
+        ];
+        let verdict = if holds { case(tool, Outcome::Pass, &[]) } else { fails(tool, "mcp.calls", &check(tool, "[]")) };
+        CaseResult { timeline, ..verdict }
+    };
+    let old = results(["book", "draw", "spared", "steady"].map(|tool| run(tool, false, true)).into());
+    let new =
+        vec![run("book", true, false), run("draw", true, false), run("spared", true, true), run("steady", false, true)];
+    let new = results(new);
+    assert!(terminal::summary(&new).contains("2 cases in which a call gave the model the error: book is not"));
+    let comparison = Comparison::new(Side { results: &old, host: None }, Side { results: &new, host: None }).unwrap();
+    assert!(comparison.render(false).contains("2 cases that first differ where the new run has `model_result error`"));
+}
