@@ -62,6 +62,7 @@ impl Rulebook {
                 statement: declared.statement,
                 source: declared.source.or_else(|| file.source.clone()),
                 url: None,
+                revisions: Vec::new(),
                 dialect: file.dialect.clone(),
                 since: declared.since,
                 id: id.clone(),

@@ -51,6 +51,6 @@ impl HostProfile {
 
     pub fn info(&self) -> HostInfo {
         let version = self.shown_version().to_owned();
-        HostInfo { name: self.name.clone(), version, dialect: self.adapter.dialect.clone() }
+        HostInfo { name: self.name.clone(), version, dialect: self.adapter.dialect.clone(), ..HostInfo::default() }
     }
 }

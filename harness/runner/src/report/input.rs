@@ -101,6 +101,7 @@ pub fn merge(files: Vec<(PathBuf, Results)>) -> Result<Results> {
         not_isolated,
         hosts: hosts.into_values().collect(),
         rules: rules.into_values().collect(),
+        capabilities: Vec::new(),
         results,
         problems: problems.into_values().collect(),
         notes: notes.into_iter().collect(),

@@ -41,6 +41,8 @@ pub enum FailureKind {
     Flood,
     /// The host wrecked its sandbox or killed its parent.
     Damage,
+    /// Something that the case builds on does not work even with a well-behaved server, such as the handshake.
+    Precondition,
 }
 
 /// What makes two failures of one case the same, whatever was seen.

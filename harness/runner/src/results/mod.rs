@@ -1,13 +1,17 @@
 //! The results file, from which every report is rendered.
 
+mod coverage;
 mod failure;
 mod rule;
+
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::coverage::{Capability, CapabilityGroup, Untested, Why};
 pub use self::failure::{Failure, FailureKind, Signature};
-pub use self::rule::{Level, Rule};
+pub use self::rule::{Level, REVISIONS, Rule};
 pub use crate::exit::Exit;
 
 /// The version of the results format that this build writes.
@@ -32,6 +36,9 @@ pub struct Results {
     /// Every rule that applies to one of the hosts, whether or not a selected scenario tests it.
     #[serde(default)]
     pub rules: Vec<Rule>,
+    /// Every capability that was measured on one of the hosts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub capabilities: Vec<Capability>,
     pub results: Vec<CaseResult>,
     /// Faults of the run that belong to no case. Each makes the exit code 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -50,13 +57,19 @@ pub struct ShardInfo {
     pub selection: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct HostInfo {
     pub name: String,
     pub version: String,
     /// Rules of other dialects do not apply to this host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dialect: Option<String>,
+    /// The `features` of its adapter: what its vendor promises.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub declared: Vec<String>,
+    /// Whether it has each capability that this run could measure.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub measured: BTreeMap<String, bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -91,6 +104,12 @@ pub struct CaseResult {
     /// One entry for each failed check and rule that it blames.
     #[serde(default)]
     pub failures: Vec<Failure>,
+    /// The revision of MCP that the host spoke in this case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// The cited rules that the case says nothing about, or less than it could, each with the cause.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untested: Vec<Untested>,
     /// Why the case was skipped, ended in an error, or is or is not excused by its baseline entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -145,6 +164,8 @@ pub struct Problem {
 pub enum ProblemKind {
     StaleBaseline,
     OrphanedGolden,
+    /// The adapter declares a capability that the host was measured to lack.
+    BrokenPromise,
 }
 
 /// Something about one host that is worth telling.
@@ -158,6 +179,16 @@ impl CaseResult {
     /// Whether all its checks held, whatever its golden says.
     pub fn checks_held(&self) -> bool {
         matches!(self.outcome, Outcome::Pass | Outcome::Changed)
+    }
+
+    /// Whether the host kept this rule in this case. Breaking a rule that is checked in every case takes nothing away
+    /// from the case's own.
+    pub fn upholds(&self, rule: &str) -> bool {
+        let spares_it = |failure: &Failure| failure.kind == FailureKind::Always && failure.rule != rule;
+        let is_excluded = self.untested.iter().any(|untested| untested.rule == rule && !untested.partly);
+        let is_cited = self.rules.iter().any(|cited| cited == rule);
+        let own_checks_held = self.checks_held() || (!self.failures.is_empty() && self.failures.iter().all(spares_it));
+        own_checks_held && is_cited && !is_excluded
     }
 
     /// Whether it says anything about the host.

@@ -3,6 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The revisions of MCP, oldest first. They are dates, so they also sort as text.
+pub const REVISIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
@@ -41,4 +44,13 @@ pub struct Rule {
     /// The host version since which it holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
+    /// The revisions of MCP in which it binds. Empty for a rule that binds in all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<String>,
+}
+
+impl Rule {
+    pub fn binds_in(&self, revision: &str) -> bool {
+        self.revisions.is_empty() || self.revisions.iter().any(|own| own == revision)
+    }
 }

@@ -160,6 +160,7 @@ impl<'a> Collector<'a> {
             not_isolated: circumstances.not_isolated,
             hosts: self.hosts.iter().map(|host| host.profile.info()).collect(),
             rules: rules.cloned().collect(),
+            capabilities: Vec::new(),
             results: self.results.into_iter().map(|(_, result)| result).collect(),
             problems: self.problems,
             notes: circumstances.notes,
