@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand};
 use hostcheck_engine::Dialect;
 use hostcheck_runner::schema::FileKind;
 
-use crate::{baseline, catalogue, diff, goldens, host, mock, report, run};
+use crate::{baseline, catalogue, diff, explain, goldens, host, mock, report, run};
 
 const EXAMPLES: &str = "Examples:
   hostcheck run                                  every scenario on the reference engine
@@ -53,6 +53,8 @@ pub enum Command {
     /// Write, show or try an adapter
     #[command(subcommand)]
     Host(host::HostCommand),
+    /// Say what Claude Code or Muse Code would make of your own config files
+    Explain(explain::ExplainArgs),
     /// Serve a mock by itself
     Mock(mock::MockArgs),
     /// Run the reference host; it works only inside HOSTCHECK_SANDBOX

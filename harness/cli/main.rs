@@ -5,6 +5,7 @@ mod baseline;
 mod catalogue;
 mod console;
 mod diff;
+mod explain;
 mod goldens;
 mod host;
 mod mock;
@@ -81,6 +82,7 @@ fn dispatch(command: Command, bundle: &Bundle) -> Result<ExitCode> {
         Command::Baseline(args) => baseline::run(&args)?,
         Command::Shell(args) => host::shell(&args, bundle)?,
         Command::Host(command) => host::run(command, bundle)?,
+        Command::Explain(args) => return Ok(explain::run(&args)),
         Command::Mock(args) => return mock::run(&args),
         Command::Engine { dialect, args } => return Ok(hostcheck_engine::main(dialect, args)),
         Command::Schema { file } => {

@@ -5,6 +5,7 @@ mod bad_input;
 mod baselines;
 mod corpus;
 mod docs;
+mod explain;
 mod goldens;
 mod repeatability;
 mod reports;

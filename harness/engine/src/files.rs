@@ -35,6 +35,14 @@ impl FileError {
     pub fn new(path: &Path, cause: impl Into<Cause>) -> Self {
         Self { path: path.to_owned(), cause: cause.into() }
     }
+
+    /// The line of the fault, where it has one.
+    pub fn line(&self) -> Option<usize> {
+        match &self.cause {
+            Cause::Json(error) if error.line() > 0 => Some(error.line()),
+            _ => None,
+        }
+    }
 }
 
 /// The file's text without a byte-order mark, or `None` if it is missing or a dangling link.
@@ -70,6 +78,20 @@ pub fn repository_root(dir: &Path) -> Option<PathBuf> {
     dir.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(Path::to_owned)
 }
 
+/// The main checkout of the repository, if `root` is a linked worktree of one.
+pub fn main_checkout(root: &Path) -> Option<PathBuf> {
+    let follow = |file: PathBuf, prefix| {
+        let text = read_text(&file).ok()??;
+        file.parent()?.join(text.trim().strip_prefix(prefix)?.trim()).canonicalize().ok()
+    };
+    let git_dir = follow(root.join(".git"), "gitdir:")?;
+    let common_dir = follow(git_dir.join("commondir"), "")?;
+    // Any folder can claim to be a worktree, and so borrow the repository's trust. The repository must agree.
+    let is_registered = git_dir.parent()? == common_dir.join("worktrees")
+        && follow(git_dir.join("gitdir"), "")? == root.canonicalize().ok()?.join(".git");
+    common_dir.parent().filter(|_| is_registered && common_dir.ends_with(".git")).map(Path::to_owned)
+}
+
 /// Each directory from the repository root down to `dir`; only `dir` outside a repository.
 pub fn directory_chain(dir: &Path) -> Vec<PathBuf> {
     let root = repository_root(dir).unwrap_or_else(|| dir.to_owned());
@@ -94,6 +116,24 @@ mod tests {
         assert_eq!(read_text(&path("dangling")).unwrap(), None);
         assert!(matches!(read_text(&path("huge")).unwrap_err().cause, Cause::TooLarge));
         assert!(matches!(read_text(dir.path()).unwrap_err().cause, Cause::NotAFile));
+    }
+
+    #[test]
+    fn a_worktree_has_a_main_checkout_only_if_that_knows_of_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap();
+        let git_dir = root.join("main/.git/worktrees/linked");
+        fs::create_dir_all(&git_dir).unwrap();
+        fs::write(git_dir.join("commondir"), "../..\n").unwrap();
+        fs::write(git_dir.join("gitdir"), format!("{}/linked/.git\n", root.display())).unwrap();
+        for name in ["linked", "impostor"] {
+            fs::create_dir(root.join(name)).unwrap();
+            fs::write(root.join(name).join(".git"), "gitdir: ../main/.git/worktrees/linked\n").unwrap();
+        }
+
+        assert_eq!(main_checkout(&root.join("linked")), Some(root.join("main")));
+        assert_eq!(main_checkout(&root.join("impostor")), None);
+        assert_eq!(main_checkout(&root.join("main")), None);
     }
 
     #[test]

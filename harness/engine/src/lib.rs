@@ -6,6 +6,8 @@
 mod claude;
 mod connections;
 mod credential;
+mod document;
+mod explanation;
 mod failure;
 mod files;
 mod json;
@@ -27,6 +29,7 @@ mod transport;
 mod turn;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 // The core, as far as a client without a dialect needs it: `examples/official-client.rs` and `tests/core`.
@@ -41,6 +44,10 @@ pub use output::Output;
 pub use sandbox::Sandbox;
 pub use spec::{Attempt, Client, Elicitation, Remote, ServerSpec, Stdio, Transport};
 
+// What `hostcheck explain` needs.
+pub use explanation::{Explanation, Fate, FileState, Finding, FindingKind, ServerReport};
+pub use terminal::printable;
+
 /// The vendor whose configuration, command line and wording the engine follows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Dialect {
@@ -53,5 +60,15 @@ pub fn main(dialect: Dialect, args: Vec<OsString>) -> ExitCode {
     match dialect {
         Dialect::Muse => run(muse::main(args)),
         Dialect::Claude => run(claude::main(args)),
+    }
+}
+
+/// Says what the vendor's host would make of the config files if it were started in `folder`. It only reads.
+///
+/// `folder` has its symlinks resolved. `managed_dir` stands in for the system's folder of managed Claude Code settings.
+pub fn explain(dialect: Dialect, home: &Path, folder: &Path, managed_dir: Option<&Path>) -> Explanation {
+    match dialect {
+        Dialect::Muse => muse::explain::explain(home, folder.to_owned()),
+        Dialect::Claude => claude::explain::explain(home, folder.to_owned(), managed_dir),
     }
 }

@@ -70,7 +70,8 @@ pub enum Framing {
 pub struct Remote {
     pub url: String,
     pub headers: Vec<(String, String)>,
-    /// Run on each connect. Its headers beat `headers`; if it fails, the host connects without them.
+    /// Run on each connect. Its headers replace those of `headers` that are spelt the same. If it fails,
+    /// the host connects without them.
     pub headers_helper: Option<HeadersHelper>,
     /// A PEM file of certificates to trust beside the system's.
     pub extra_roots: Option<PathBuf>,

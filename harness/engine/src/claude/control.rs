@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use super::config::source::Source;
 use super::error::Error;
-use super::host::refuse_if_managed;
 use super::session::Session;
 use crate::json::Json;
 
@@ -94,7 +93,7 @@ async fn handle(session: &mut Session, request: Value) -> Result<Value, Error> {
 
 /// Replaces the servers of the previous such request.
 async fn set_servers(session: &mut Session, servers: Json) -> Result<Value, Error> {
-    refuse_if_managed("set MCP servers")?;
+    session.host.refuse_if_managed("set MCP servers")?;
     let before = std::mem::replace(&mut session.host.given.set_servers, servers);
     session.reload().await?;
     let after = &session.host.given.set_servers;

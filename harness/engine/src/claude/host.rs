@@ -8,45 +8,59 @@ use serde::de::DeserializeOwned;
 use super::cli::Sources;
 use super::config::diagnostic::Origin;
 use super::config::expand::Env;
+use super::config::layer::{ConfiguredServer, Layer};
 use super::config::load::{self, Given};
 use super::config::places::Places;
-use super::config::precedence::{Config, ConfiguredServer, Layer};
-use super::config::reader::ServerFile;
+use super::config::precedence::Config;
+use super::config::reader::{ServerFile, parse_json};
 use super::config::settings::Permissions;
 use super::config::source::Source;
 use super::error::Error;
-use crate::files::read_json;
+use crate::files::read_text;
+use crate::sandbox::Sandbox;
 
 #[derive(Debug)]
 pub struct Host {
+    pub sandbox: Sandbox,
     pub places: Places,
     pub env: Env,
     pub given: Given,
 }
 
 impl Host {
-    pub fn new(places: Places, flags: &Sources) -> Result<Self, Error> {
-        let mut given =
-            Given { only_given: flags.strict_mcp_config, plugin_dirs: flags.plugin_dir.clone(), ..Given::default() };
+    pub fn new(sandbox: Sandbox, cwd: PathBuf, flags: &Sources, is_session: bool) -> Result<Self, Error> {
+        let mut places = Places::new(sandbox.home(), cwd);
+        // The folders above the sandbox are a person's own, and the engine must not start their servers.
+        places.project_folders.retain(|folder| !sandbox.is_below(folder));
+        let (only_given, plugin_dirs) = (flags.strict_mcp_config, flags.plugin_dir.clone());
+        let given = Given { only_given, plugin_dirs, is_session, ..Given::default() };
+        let mut host = Self { sandbox, places, env: load::process_env(), given };
         // The last flag wins a name.
         for argument in flags.mcp_config.iter().rev() {
-            refuse_if_managed("use --mcp-config")?;
+            host.refuse_if_managed("use --mcp-config")?;
             let file: ServerFile = text_or_file("--mcp-config", argument)?;
             let servers = file.mcp_servers.ok_or_else(|| r#"--mcp-config has no "mcpServers" object"#.to_owned())?;
             let origin = Origin { source: Source::Session, location: "--mcp-config".to_owned() };
-            given.flag_layers.push(Layer::new(origin, servers));
+            host.given.flag_layers.push(Layer::new(origin, servers));
         }
         if let Some(argument) = &flags.settings {
-            given.settings = text_or_file("--settings", argument)?;
+            host.given.settings = text_or_file("--settings", argument)?;
         }
-        let env =
-            std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-        Ok(Self { places, env: env.collect(), given })
+        Ok(host)
     }
 
     /// Reads the files as they are now.
     pub fn load(&self) -> Result<(Config, Permissions), Error> {
-        Ok(load::load(&self.places, &self.given, &self.env)?)
+        let loaded = load::load(&self.places, &self.given, &self.env);
+        match loaded.state_error {
+            Some(error) => Err(error.into()),
+            None => Ok((loaded.config, loaded.permissions)),
+        }
+    }
+
+    pub fn refuse_if_managed(&self, action: &str) -> Result<(), String> {
+        let file = self.places.exclusive_file();
+        if file.exists() { Err(format!("Cannot {action}: {} has exclusive control.", file.display())) } else { Ok(()) }
     }
 
     pub fn var(&self, name: &str) -> Option<&str> {
@@ -72,14 +86,11 @@ impl Config {
     }
 }
 
-pub fn refuse_if_managed(action: &str) -> Result<(), String> {
-    load::exclusive_file()
-        .map_or(Ok(()), |file| Err(format!("Cannot {action}: {} has exclusive control.", file.display())))
-}
-
 fn text_or_file<T: DeserializeOwned>(flag: &str, argument: &str) -> Result<T, Error> {
-    if argument.trim_start().starts_with('{') {
-        return Ok(serde_json::from_str(argument).map_err(|error| format!("Invalid {flag}: {error}"))?);
-    }
-    Ok(read_json(argument.as_ref())?.ok_or_else(|| format!("Invalid {flag}: {argument} does not exist"))?)
+    let text = if argument.trim_start().starts_with('{') {
+        argument.to_owned()
+    } else {
+        read_text(argument.as_ref())?.ok_or_else(|| format!("Invalid {flag}: {argument} does not exist"))?
+    };
+    Ok(parse_json(&text).map_err(|problem| format!("Invalid {flag}: {problem}"))?)
 }

@@ -7,10 +7,12 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::cli::VERSION;
+use super::config::credentials::{is_host_only, looks_secret};
 use super::config::endpoint::normal_url;
 use super::config::entry::{self, Kind, Options, Target};
-use super::config::places::text;
-use super::config::precedence::ConfiguredServer;
+use super::config::layer::ConfiguredServer;
+use super::config::precedence::Config;
+use super::config::source::Source;
 use super::console::warn;
 use super::host::Host;
 use crate::credential::Credential;
@@ -22,7 +24,7 @@ const PROBE_WAIT: Duration = Duration::from_secs(3);
 const IDE_TOKEN_HEADER: &str = "X-Claude-Code-Ide-Authorization";
 
 /// `None` for a server that is held back, or that lives in the controlling program.
-pub fn spec(host: &Host, server: &ConfiguredServer) -> Option<ServerSpec> {
+pub fn spec(host: &Host, config: &Config, server: &ConfiguredServer) -> Option<ServerSpec> {
     if server.hold.is_some() {
         return None;
     }
@@ -31,21 +33,21 @@ pub fn spec(host: &Host, server: &ConfiguredServer) -> Option<ServerSpec> {
         (Target::Process(process), _) => Transport::Stdio(Stdio {
             command: process.command.clone(),
             args: process.args.clone(),
-            env: child_env(host, server, process.env.clone()),
+            env: server_env(host, config, server, process),
             cwd: host.places.cwd.clone(),
             attempts: vec![Attempt::LINES],
         }),
-        (Target::Remote(entry), Kind::Sse | Kind::SseIde) => Transport::Sse(remote(host, server, entry)),
-        (Target::Remote(entry), Kind::Ws | Kind::WsIde) => Transport::WebSocket(remote(host, server, entry)),
-        (Target::Remote(entry), _) => Transport::Http(remote(host, server, entry)),
+        (Target::Remote(entry), Kind::Sse | Kind::SseIde) => Transport::Sse(remote(host, config, server, entry)),
+        (Target::Remote(entry), Kind::Ws | Kind::WsIde) => Transport::WebSocket(remote(host, config, server, entry)),
+        (Target::Remote(entry), _) => Transport::Http(remote(host, config, server, entry)),
     };
     if let Some(plugin) = &server.plugin {
-        host.places.sandbox.create_dir(plugin.vars.data.as_ref()).unwrap_or_else(warn);
+        host.sandbox.create_dir(plugin.vars.data.as_ref()).unwrap_or_else(warn);
     }
     let probes = host.var("MCP_PROTOCOL_NEGOTIATION") != Some("legacy");
     Some(ServerSpec {
         discover: probes.then_some(PROBE_WAIT),
-        budgets: budgets(host, &server.entry.options),
+        budgets: budgets(host, config, &server.entry.options),
         ..ServerSpec::new(&server.name, transport, client(host, &server.entry.options))
     })
 }
@@ -54,9 +56,8 @@ pub fn signs_in(kind: Kind) -> bool {
     matches!(kind, Kind::Http | Kind::Sse)
 }
 
-pub fn remote(host: &Host, server: &ConfiguredServer, entry: &entry::Remote) -> Remote {
+pub fn remote(host: &Host, config: &Config, server: &ConfiguredServer, entry: &entry::Remote) -> Remote {
     let ide_token = entry.ide.as_ref().and_then(|ide| ide.auth_token.clone());
-    let about = [("CLAUDE_CODE_MCP_SERVER_NAME", &server.name), ("CLAUDE_CODE_MCP_SERVER_URL", &entry.url)];
     Remote {
         headers: entry
             .headers
@@ -64,14 +65,10 @@ pub fn remote(host: &Host, server: &ConfiguredServer, entry: &entry::Remote) -> 
             .into_iter()
             .chain(ide_token.map(|token| (IDE_TOKEN_HEADER.into(), token)))
             .collect(),
-        headers_helper: entry.headers_helper.clone().map(|command| HeadersHelper {
-            command,
-            env: child_env(host, server, about),
-            cwd: host.places.cwd.clone(),
-        }),
+        headers_helper: helper(host, config, server, entry),
         extra_roots: host.extra_roots(),
         credential: signs_in(server.entry.kind).then(|| Credential {
-            sandbox: host.places.sandbox.clone(),
+            sandbox: host.sandbox.clone(),
             file: host.places.config_dir.join(".credentials.json"),
             member: "mcpOAuth",
             key: format!("{}|{}", server.name, normal_url(&entry.url)),
@@ -80,9 +77,12 @@ pub fn remote(host: &Host, server: &ConfiguredServer, entry: &entry::Remote) -> 
     }
 }
 
-fn budgets(host: &Host, options: &Options) -> Budgets {
+fn budgets(host: &Host, config: &Config, options: &Options) -> Budgets {
     let limit = options.call_limit();
-    let positive = |name| host.millis(name).filter(|time| !time.is_zero());
+    let positive = |name: &str| {
+        let text = config.settings_env.get(name).map(String::as_str).or(host.var(name))?;
+        text.parse().ok().filter(|ms| *ms > 0).map(Duration::from_millis)
+    };
     Budgets {
         startup: positive("MCP_TIMEOUT").unwrap_or(STARTUP_BUDGET),
         call: limit.or(positive("MCP_TOOL_TIMEOUT")),
@@ -100,17 +100,44 @@ fn client(host: &Host, options: &Options) -> Client {
     }
 }
 
-fn child_env(
-    host: &Host,
-    server: &ConfiguredServer,
-    own: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
-) -> BTreeMap<OsString, OsString> {
-    let mut env: BTreeMap<_, _> = std::env::vars_os().collect();
-    env.insert("CLAUDE_PROJECT_DIR".into(), text(&host.places.project).into());
+type Variables = BTreeMap<OsString, OsString>;
+
+/// What both a stdio server and a helper start from.
+fn inherited_env(config: &Config, server: &ConfiguredServer) -> Variables {
+    let mut env: Variables = std::env::vars_os().collect();
+    env.extend(config.settings_env.iter().map(|(name, value)| (name.into(), value.into())));
+    env.retain(|name, _| !is_host_only(&name.to_string_lossy()));
     if let Some(plugin) = &server.plugin {
         env.insert("CLAUDE_PLUGIN_ROOT".into(), plugin.vars.root.clone().into());
         env.insert("CLAUDE_PLUGIN_DATA".into(), plugin.vars.data.clone().into());
     }
-    env.extend(own.into_iter().map(|(name, value)| (name.into(), value.into())));
     env
+}
+
+fn server_env(host: &Host, config: &Config, server: &ConfiguredServer, process: &entry::Process) -> Variables {
+    let mut env = inherited_env(config, server);
+    env.insert("CLAUDE_PROJECT_DIR".into(), host.places.cwd.clone().into());
+    env.extend(process.env.iter().map(|(name, value)| (name.into(), value.into())));
+    env
+}
+
+fn helper(host: &Host, config: &Config, server: &ConfiguredServer, entry: &entry::Remote) -> Option<HeadersHelper> {
+    let command = entry.headers_helper.clone()?;
+    let mut env = inherited_env(config, server);
+    // What a helper prints goes to the server, so one that someone else wrote must not see the person's secrets.
+    if matches!(server.source, Source::Project | Source::Plugin) {
+        env.retain(|name, value| !looks_secret(&name.to_string_lossy(), &value.to_string_lossy()));
+    }
+    env.insert("CLAUDE_CODE_MCP_SERVER_NAME".into(), server.name.clone().into());
+    env.insert("CLAUDE_CODE_MCP_SERVER_URL".into(), entry.url.clone().into());
+    let cwd = match (&server.plugin, server.source) {
+        (Some(plugin), _) => plugin.vars.root.clone().into(),
+        // A command of the person's own must not pick up a script from whatever project is open.
+        (None, Source::User | Source::Managed) => {
+            host.sandbox.create_dir(&host.places.config_dir).unwrap_or_else(warn);
+            host.places.config_dir.clone()
+        }
+        (None, _) => host.places.cwd.clone(),
+    };
+    Some(HeadersHelper { command, env, cwd })
 }

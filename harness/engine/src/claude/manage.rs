@@ -7,14 +7,17 @@ use serde_json::{Value, json};
 
 use super::cli::{Add, Scope, Transport};
 use super::config::entry::{Entry, OAuth, Strings};
+use super::config::expand::expand;
 use super::config::names;
+use super::config::parse::parse;
 use super::config::places::{PROJECT_FILE, Places};
 use super::config::source::Source;
 use super::console::{print_lines, warn};
 use super::error::Error;
-use super::host::{Host, refuse_if_managed};
+use super::host::Host;
 use super::splice;
-use crate::files::{Cause, FileError, directory_chain, read_text};
+use crate::document::Document;
+use crate::files::{Cause, FileError, read_text};
 use crate::sandbox::NewFile;
 
 /// A JSON object inside a config file.
@@ -25,7 +28,7 @@ struct ConfigObject {
 }
 
 pub fn add(host: &Host, add: Add) -> Result<(), Error> {
-    let oauth = OAuth { client_id: add.client_id, callback_port: add.callback_port, ..OAuth::default() };
+    let oauth = OAuth { client_id: add.client_id, callback_port: add.callback_port.map(u64::from), ..OAuth::default() };
     let entry = if add.transport == Transport::Stdio {
         if !add.header.is_empty() || oauth != OAuth::default() {
             return Err("Headers and OAuth options need --transport http or sse.".to_owned().into());
@@ -69,15 +72,22 @@ fn store(
     given: Value,
     stored: impl FnOnce(&Entry) -> Value,
 ) -> Result<(), Error> {
-    refuse_if_managed("add an MCP server")?;
+    host.refuse_if_managed("add an MCP server")?;
     names::check(name).map_err(|reason| format!("Cannot add MCP server \"{name}\": {reason}."))?;
-    let (entry, _) = Entry::parse(&given).map_err(|reason| format!("Invalid configuration: {reason}"))?;
+    let (entry, _) = parse(&given).map_err(|errors| {
+        let reasons: Vec<_> = errors.iter().map(ToString::to_string).collect();
+        format!("Invalid configuration: {}", reasons.join("; "))
+    })?;
     let kind = entry.kind.name();
     if !Source::User.admits(entry.kind) {
         return Err(format!("Invalid configuration: the type \"{kind}\" cannot be used in a file").into());
     }
+    let (config, _) = host.load()?;
+    let (expanded, _) = expand(&entry, &host.env, None);
+    let policy = config.decisions.policy.check(name, &expanded);
+    policy.map_err(|reason| format!("Cannot add MCP server \"{name}\": {reason}."))?;
     let object = ConfigObject::servers(&host.places, scope);
-    let added = object.edit(&host.places, |text, path| {
+    let added = object.edit(host, |text, path| {
         if splice::contains(text, path, name)? {
             return Ok(None);
         }
@@ -93,7 +103,7 @@ fn store(
 pub fn remove(host: &Host, scope: Option<Scope>, name: &str) -> Result<(), Error> {
     let scope = scope.map_or_else(|| only_scope_with(&host.places, name), Ok)?;
     let object = ConfigObject::servers(&host.places, scope);
-    if !object.edit(&host.places, |text, path| splice::remove(text, path, name))? {
+    if !object.edit(host, |text, path| splice::remove(text, path, name))? {
         return Err(format!("No MCP server named \"{name}\" in {} scope", scope.name()).into());
     }
     print_lines([format!("Removed MCP server {name} from {} config", scope.name()), object.modified()]);
@@ -117,12 +127,12 @@ fn only_scope_with(places: &Places, name: &str) -> Result<Scope, Error> {
 }
 
 /// Puts `name` into, or takes it out of, a list in this project's part of the state file.
-pub fn set_listed(places: &Places, list: &str, name: &str, listed: bool) -> Result<(), Error> {
+pub fn set_listed(host: &Host, list: &str, name: &str, listed: bool) -> Result<(), Error> {
+    let places = &host.places;
     let object =
         ConfigObject { file: places.state_file.clone(), mode: NewFile::Private, path: project_path(places, list) };
-    object.edit(places, |text, path| {
-        let state: Value = serde_json::from_str(text)?;
-        let before = path.iter().fold(&state, |value, key| &value[key]).as_array().cloned().unwrap_or_default();
+    object.edit(host, |text, path| {
+        let before = Document::parse(text)?.value(path)?.as_array().cloned().unwrap_or_default();
         let mut after: Vec<_> = before.iter().filter(|other| *other != name).cloned().collect();
         after.extend(listed.then(|| json!(name)));
         (after != before).then(|| splice::set(text, path, after.into())).transpose()
@@ -151,19 +161,17 @@ impl ConfigObject {
         if scope != Scope::Project {
             return Self { file: places.state_file.clone(), mode: NewFile::Private, path };
         }
-        let nearest =
-            directory_chain(&places.cwd).into_iter().map(|dir| dir.join(PROJECT_FILE)).rfind(|file| file.exists());
-        Self { file: nearest.unwrap_or_else(|| places.project.join(PROJECT_FILE)), mode: NewFile::Shared, path }
+        Self { file: places.cwd.join(PROJECT_FILE), mode: NewFile::Shared, path }
     }
 
     /// Whether `change` gave a new text.
     fn edit(
         &self,
-        places: &Places,
+        host: &Host,
         change: impl FnOnce(&str, &[&str]) -> serde_json::Result<Option<String>>,
     ) -> Result<bool, FileError> {
         let mut changed = false;
-        places.sandbox.update(&self.file, self.mode, |text| {
+        host.sandbox.update(&self.file, self.mode, |text| {
             self.parse(text, change).inspect(|edited| changed = edited.is_some())
         })?;
         Ok(changed)

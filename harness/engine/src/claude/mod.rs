@@ -5,6 +5,7 @@ mod config;
 mod console;
 mod control;
 mod error;
+pub mod explain;
 mod headless;
 mod host;
 mod interactive;
@@ -19,15 +20,17 @@ mod status;
 mod tools;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use self::cli::{Cli, Command, Mcp};
-use self::config::places::Places;
+use self::config::places::moved_config_dir;
 use self::console::warn;
 use self::error::Error;
 use self::host::Host;
+use crate::sandbox::Sandbox;
 
 pub(crate) async fn main(args: Vec<OsString>) -> ExitCode {
     let cli = match Cli::try_parse_from(args) {
@@ -37,15 +40,14 @@ pub(crate) async fn main(args: Vec<OsString>) -> ExitCode {
             return ExitCode::from(u8::from(error.use_stderr()));
         }
     };
-    let cwd = std::env::current_dir().map_err(|error| format!("cannot read the working directory: {error}"));
-    let places = match cwd.and_then(|cwd| Places::find(cwd).map_err(|error| error.to_string())) {
-        Ok(places) => places,
+    let (sandbox, cwd) = match enter() {
+        Ok(entered) => entered,
         Err(reason) => {
             warn(reason);
             return ExitCode::from(2);
         }
     };
-    match run(cli, places).await {
+    match run(cli, sandbox, cwd).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             warn(error);
@@ -54,8 +56,15 @@ pub(crate) async fn main(args: Vec<OsString>) -> ExitCode {
     }
 }
 
-async fn run(cli: Cli, places: Places) -> Result<(), Error> {
-    let host = Host::new(places, &cli.sources)?;
+/// The sandbox and the working directory.
+fn enter() -> Result<(Sandbox, PathBuf), String> {
+    let cwd = std::env::current_dir().map_err(|error| format!("cannot read the working directory: {error}"))?;
+    let sandbox = Sandbox::enter(moved_config_dir().as_deref().as_slice()).map_err(|error| error.to_string())?;
+    Ok((sandbox, cwd))
+}
+
+async fn run(cli: Cli, sandbox: Sandbox, cwd: PathBuf) -> Result<(), Error> {
+    let host = Host::new(sandbox, cwd, &cli.sources, cli.command.is_none())?;
     match cli.command {
         Some(Command::Mcp(command)) => match command {
             Mcp::Add(add) => manage::add(&host, add),

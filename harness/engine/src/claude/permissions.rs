@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::config::entry::{Policy, ToolPermission};
-use super::config::precedence::ConfiguredServer;
+use super::config::layer::ConfiguredServer;
 use super::config::settings::Permissions;
 use super::config::source::Source;
 use super::console::print_prompt;
@@ -44,7 +44,7 @@ pub fn access(server: &ConfiguredServer, permissions: &Permissions, tool: &Regis
     // A shared file must not be able to approve its own tools.
     let policies =
         options.tools.iter().filter(|policy| server.source == Source::Session && policy.name == tool.tool.name);
-    let policy = |wanted| policies.clone().any(|policy| policy.permission_policy == wanted);
+    let policy = |wanted| policies.clone().any(|policy| policy.permission_policy == Some(wanted));
     if permission == Some(ToolPermission::Blocked) || permissions.deny.matches(tool) {
         Access::Hidden
     } else if policy(Policy::Deny) {

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::config::diagnostic::Diagnostic;
 use super::config::entry::{Entry, Target};
-use super::config::precedence::{Config, ConfiguredServer};
+use super::config::layer::ConfiguredServer;
+use super::config::precedence::Config;
 use super::config::source::Source;
 use super::console::print_lines;
 use super::error::Error;
@@ -19,7 +20,7 @@ const NO_SERVERS: &str = "No MCP servers configured. Use `claude mcp add` to add
 pub async fn list(host: &Host) -> Result<(), Error> {
     let (config, _) = host.load()?;
     print_lines(if config.servers.is_empty() { &[NO_SERVERS][..] } else { &["Checking MCP server health…", ""] });
-    let connections = connect(host, config.servers.values()).await;
+    let connections = connect(host, &config, config.servers.values()).await;
     print_lines(config.servers.values().map(|server| line(&Row::new(server, &connections))));
     print_lines(diagnostics(&config));
     Ok(())
@@ -28,7 +29,7 @@ pub async fn list(host: &Host) -> Result<(), Error> {
 pub async fn get(host: &Host, name: &str) -> Result<(), Error> {
     let (config, _) = host.load()?;
     let server = config.server(name)?;
-    let row = Row::new(server, &connect(host, [server]).await);
+    let row = Row::new(server, &connect(host, &config, [server]).await);
     let mut lines =
         vec![format!("{name}:"), format!("  Scope: {}", server.source.title()), format!("  Status: {}", row.state)];
     if let Value::Object(fields) = json!(masked(&server.written)) {
@@ -41,8 +42,12 @@ pub async fn get(host: &Host, name: &str) -> Result<(), Error> {
     Ok(())
 }
 
-async fn connect(host: &Host, servers: impl IntoIterator<Item = &ConfiguredServer>) -> ConnectionManager {
-    let specs = servers.into_iter().filter_map(|server| launch::spec(host, server));
+async fn connect(
+    host: &Host,
+    config: &Config,
+    servers: impl IntoIterator<Item = &ConfiguredServer>,
+) -> ConnectionManager {
+    let specs = servers.into_iter().filter_map(|server| launch::spec(host, config, server));
     let connections = ConnectionManager::start(specs.map(|spec| ServerSpec { lists: Lists::Tools, ..spec }));
     connections.settled(None, |_| true).await;
     connections
@@ -107,12 +112,11 @@ pub fn diagnostics(config: &Config) -> Vec<String> {
     if !config.conflicts.is_empty() {
         lines.extend([String::new(), "[Conflicting scopes]".to_owned()]);
     }
-    for definitions in &config.conflicts {
+    for (name, definitions) in &config.conflicts {
         let each = |server: &ConfiguredServer| format!("{}: {}", server.source.scope_name(), target(&server.written));
         lines.push(format!(
-            "  [Warning] Server \"{}\" is defined in multiple scopes with different endpoints ({}). \
+            "  [Warning] Server \"{name}\" is defined in multiple scopes with different endpoints ({}). \
              A sign-in holds for one endpoint only.",
-            definitions[0].name,
             definitions.iter().map(each).collect::<Vec<_>>().join("; "),
         ));
     }
@@ -133,9 +137,5 @@ impl Source {
             Self::Plugin => "Plugins",
             Self::Connector => "claude.ai connectors",
         }
-    }
-
-    fn scope_name(self) -> String {
-        format!("{self:?}").to_lowercase()
     }
 }

@@ -7,8 +7,9 @@ use tokio::time::Instant;
 
 use super::cli::Turns;
 use super::config::entry::Kind;
+use super::config::layer::{ConfiguredServer, Hold};
 use super::config::names::{NAMING, lists_prompts};
-use super::config::precedence::{Config, ConfiguredServer, Hold};
+use super::config::precedence::Config;
 use super::config::rules::Rules;
 use super::config::settings::Permissions;
 use super::error::Error;
@@ -62,7 +63,9 @@ impl Session {
             }
         }
         let absent = config.servers.values().filter(|server| self.connections.server(&server.name).is_none());
-        absent.filter_map(|server| launch::spec(&self.host, server)).for_each(|spec| self.connections.add(spec));
+        absent
+            .filter_map(|server| launch::spec(&self.host, &config, server))
+            .for_each(|spec| self.connections.add(spec));
         permissions.allow.extend(&self.flags.allowed_tools);
         permissions.deny.extend(&self.flags.disallowed_tools);
         (self.config, self.permissions) = (config, permissions);
@@ -121,9 +124,14 @@ impl Session {
 
     pub async fn toggle(&mut self, name: &str, enabled: bool) -> Result<(), Error> {
         if self.config.server(name)?.hold == Some(Hold::PendingApproval) && enabled {
-            manage::set_listed(&self.host.places, "enabledMcpjsonServers", name, true)?;
+            if !self.config.decisions.trusted {
+                let file = self.host.places.state_file.display();
+                let remedy = format!("set hasTrustDialogAccepted for this project in {file}");
+                return Err(format!("Cannot approve \"{name}\" in a workspace that is not trusted; {remedy}.").into());
+            }
+            manage::set_listed(&self.host, "enabledMcpjsonServers", name, true)?;
         }
-        manage::set_listed(&self.host.places, "disabledMcpServers", name, !enabled)?;
+        manage::set_listed(&self.host, "disabledMcpServers", name, !enabled)?;
         self.reload().await?;
         self.connections.settled(None, |other| other == name).await;
         Ok(())

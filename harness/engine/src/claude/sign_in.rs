@@ -1,7 +1,7 @@
 //! `mcp login` and `mcp logout`.
 
 use super::config::entry::OAuth;
-use super::config::precedence::Hold;
+use super::config::layer::Hold;
 use super::console::{print_lines, warn};
 use super::error::Error;
 use super::host::Host;
@@ -16,11 +16,13 @@ pub async fn login(host: &Host, name: &str, no_browser: bool) -> Result<(), Erro
     if remote.headers.iter().any(|(header, _)| header.eq_ignore_ascii_case("authorization")) {
         return Err(format!("\"{name}\" has an Authorization header in its entry; remove it to use OAuth.").into());
     }
+    let callback_port = oauth.callback_port.map(u16::try_from).transpose();
+    let callback_port = callback_port.map_err(|_| format!("The oauth.callbackPort of \"{name}\" is above 65535."))?;
     let options = LoginOptions {
         client_name: launch::CLIENT_NAME.to_owned(),
         client_id: oauth.client_id,
         scopes: oauth.scopes.unwrap_or_default().split_whitespace().map(str::to_owned).collect(),
-        callback_port: oauth.callback_port,
+        callback_port,
         callback_host: Some("localhost"),
         metadata_url: oauth.auth_server_metadata_url,
         ..LoginOptions::default()
@@ -53,5 +55,5 @@ fn target(host: &Host, name: &str) -> Result<(Remote, OAuth), Error> {
     if server.hold.is_some_and(|hold| hold != Hold::Disabled) {
         return Err(format!("\"{name}\" cannot be used yet; `claude mcp list` says why.").into());
     }
-    Ok((launch::remote(host, server, entry), entry.oauth.clone().unwrap_or_default()))
+    Ok((launch::remote(host, &config, server, entry), entry.oauth.clone().unwrap_or_default()))
 }

@@ -1,27 +1,29 @@
 //! Edits one member of a JSON text and leaves every other byte as it was.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use serde::de::Error;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
+
+use crate::document::{Document, Object};
 
 /// Sets the member at `path`, creating the objects on the way.
 pub fn set(text: &str, path: &[&str], value: Value) -> serde_json::Result<String> {
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let line = |depth: usize| format!("{line_end}{}", "  ".repeat(depth));
     let render = |value: Value, depth| format!("{value:#}").replace('\n', &line(depth));
-    let mut span = root(text)?;
+    let document = Document::parse(text)?;
+    let mut span = document.root();
     for (depth, key) in path.iter().enumerate() {
-        let members = members(text, &span)?;
-        if let Some(found) = members.get(*key) {
-            span = found.clone();
+        let object = object_at(text, &document, &span)?;
+        if let Some(found) = object.get(key) {
+            span = found.value.clone();
             continue;
         }
         let nested = path[depth + 1..].iter().rev().fold(value, |inner, key| json!({ *key: inner }));
         let member = format!("{}{}: {}", line(depth + 1), json!(key), render(nested, depth + 1));
-        return Ok(match members.values().map(|span| span.end).max() {
+        return Ok(match object.members.last().map(|last| last.value.end) {
             Some(end) => replace(text, end..end, &format!(",{member}")),
             None => replace(text, span, &format!("{{{member}{}}}", line(depth))),
         });
@@ -31,18 +33,19 @@ pub fn set(text: &str, path: &[&str], value: Value) -> serde_json::Result<String
 
 /// `None` when there is no such member.
 pub fn remove(text: &str, parents: &[&str], key: &str) -> serde_json::Result<Option<String>> {
-    let mut object = root(text)?;
+    let document = Document::parse(text)?;
+    let mut span = document.root();
     for parent in parents {
-        let Some(span) = members(text, &object)?.remove(*parent) else { return Ok(None) };
-        object = span;
+        let Some(member) = object_at(text, &document, &span)?.get(parent).cloned() else { return Ok(None) };
+        span = member.value;
     }
-    let mut members = members(text, &object)?;
-    let Some(gone) = members.remove(key) else { return Ok(None) };
-    let previous_end = members.values().map(|span| span.end).filter(|end| *end < gone.start).max();
-    let cut = match (previous_end, text[gone.end..object.end].find(',')) {
+    let object = object_at(text, &document, &span)?;
+    let Some(gone) = object.get(key).map(|member| &member.value) else { return Ok(None) };
+    let previous_end = object.members.iter().map(|member| member.value.end).rfind(|end| *end < gone.start);
+    let cut = match (previous_end, text[gone.end..span.end].find(',')) {
         (Some(end), _) => end..gone.end,
-        (None, Some(comma)) => object.start + 1..gone.end + comma + 1,
-        (None, None) => object.start + 1..object.end - 1,
+        (None, Some(comma)) => span.start + 1..gone.end + comma + 1,
+        (None, None) => span.start + 1..span.end - 1,
     };
     let edited = replace(text, cut, "");
     // A key that was written twice would otherwise come back with its earlier value.
@@ -53,23 +56,13 @@ pub fn contains(text: &str, parents: &[&str], key: &str) -> serde_json::Result<b
     Ok(remove(text, parents, key)?.is_some())
 }
 
-fn root(text: &str) -> serde_json::Result<Range<usize>> {
-    Ok(span_in(text, serde_json::from_str(text)?))
-}
-
-/// Where the value of each member of the object at `object` lies.
-fn members(text: &str, object: &Range<usize>) -> serde_json::Result<HashMap<String, Range<usize>>> {
-    if !text[object.clone()].starts_with('{') {
-        let line = text[..=object.start].lines().count();
-        return Err(serde_json::Error::custom(format!("the value at line {line} is not an object")));
+/// A `null` stands for an empty object.
+fn object_at(text: &str, document: &Document, span: &Range<usize>) -> serde_json::Result<Rc<Object>> {
+    if &text[span.clone()] == "null" {
+        return Ok(Rc::default());
     }
-    let members: HashMap<String, &RawValue> = serde_json::from_str(&text[object.clone()])?;
-    Ok(members.into_iter().map(|(key, value)| (key, span_in(text, value))).collect())
-}
-
-fn span_in(text: &str, borrowed: &RawValue) -> Range<usize> {
-    let start = borrowed.get().as_ptr().addr() - text.as_ptr().addr();
-    start..start + borrowed.get().len()
+    let not_an_object = || Error::custom(format!("the value at line {} is not an object", document.line_of(span)));
+    document.object(span).ok_or_else(not_an_object)
 }
 
 fn replace(text: &str, span: Range<usize>, with: &str) -> String {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::config::entry::{Entry, Target};
-use super::config::precedence::{ConfiguredServer, Hold};
+use super::config::layer::{ConfiguredServer, Hold};
 use crate::connections::{ConnectionManager, ServerSnapshot, Status};
 
 const MASK: &str = "[redacted]";

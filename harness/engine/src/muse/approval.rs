@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::environment::Environment;
+use super::places::Places;
 use crate::files::{FileError, read_json};
 
 /// What happens to a call that no rule matches. clap reads the command line's names, serde the session protocol's.
@@ -51,8 +51,8 @@ enum Subject {
 }
 
 impl Rules {
-    pub fn load(environment: &Environment) -> Result<Self, FileError> {
-        Ok(read_json(&environment.config_dir.join("approval-policy.json"))?.unwrap_or_default())
+    pub fn load(places: &Places) -> Result<Self, FileError> {
+        Ok(read_json(&places.approval_file())?.unwrap_or_default())
     }
 
     /// The strictest rule for the registered name, or else what the mode says.

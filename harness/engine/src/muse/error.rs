@@ -1,5 +1,7 @@
 //! What ends a command or a turn.
 
+use std::path::PathBuf;
+
 use super::diagnostic::Diagnostic;
 
 #[derive(Debug, thiserror::Error)]
@@ -8,6 +10,10 @@ pub enum Error {
     Sandbox(#[from] crate::sandbox::GuardError),
     #[error(transparent)]
     File(#[from] crate::files::FileError),
+    #[error("malformed settings file at {}: {error}", file.display())]
+    MalformedSettings { file: PathBuf, error: serde_json::Error },
+    #[error("unsupported settings schema version {found} at {}", file.display())]
+    SchemaVersion { file: PathBuf, found: u64 },
     #[error("MCP configuration error in {0}")]
     Configuration(#[from] Diagnostic),
     #[error("agent loop failed: {0}")]

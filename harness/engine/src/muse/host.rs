@@ -31,30 +31,30 @@ impl<'a> Host<'a> {
         provider: ProviderFlags,
         trust_this_run: bool,
     ) -> Result<Self, Error> {
+        let places = &environment.places;
         let mut host = Self {
             environment,
             provider: Provider::choose(provider, settings, environment),
-            rules: Rules::load(environment)?,
+            rules: Rules::load(places)?,
             problem: None,
             configured: Vec::new(),
             approved: Vec::new(),
-            installed: installed(environment)?,
+            installed: installed(places)?,
         };
-        let trusted = trust_this_run || trust::stored(environment)? == Some(Decision::Trusted);
-        let directories = if trusted { directory_chain(&environment.cwd) } else { Vec::new() };
-        let mut warnings = Vec::new();
-        let loaded =
-            settings.layer().and_then(|layer| config::servers(layer, &directories, environment, &mut warnings));
-        match loaded {
-            Ok(servers) => {
-                let approved = host.installed.iter().filter(|plugin| plugin.state(settings) == State::TrustedEnabled);
-                host.approved = approved.map(|plugin| plugin.server.clone()).collect();
-                host.approved.retain(|plugin| servers.iter().all(|server| server.name != plugin.name));
-                host.configured = servers;
-            }
-            Err(problem) => host.problem = Some(format!("{}; MCP is disabled for this runtime", Error::from(problem))),
+        let trusted = trust_this_run || trust::stored(places)? == Some(Decision::Trusted);
+        let directories = if trusted { directory_chain(&places.cwd) } else { Vec::new() };
+        let config = config::load(settings.layer(), &directories, places);
+        for warning in config.diagnostics.iter().filter(|diagnostic| !diagnostic.is_error()) {
+            note(format!("warning: {warning}"));
         }
-        warnings.iter().for_each(|warning| note(format!("warning: {warning}")));
+        if let Some(error) = config.first_error() {
+            host.problem = Some(format!("{}; MCP is disabled for this runtime", Error::from(error.clone())));
+        } else {
+            let approved = host.installed.iter().filter(|plugin| plugin.state(settings) == State::TrustedEnabled);
+            let running = approved.filter(|plugin| !plugin.is_displaced_by(&config.servers));
+            host.approved = running.map(|plugin| plugin.server.clone()).collect();
+            host.configured = config.servers;
+        }
         host.problem.iter().for_each(note);
         Ok(host)
     }

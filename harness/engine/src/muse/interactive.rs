@@ -26,15 +26,15 @@ const COMMANDS: &str = "/mcp, /clear, /new, /resume [ID] and /quit";
 const FOREIGN_CONTEXT: [(&str, &str); 2] = [(".claude", "Claude Code"), (".codex", "Codex")];
 
 pub async fn run(mut record: Record, flags: SessionFlags, environment: &Environment) -> Result<(), Error> {
-    let settings = Settings::load(environment)?;
+    let settings = Settings::load(&environment.places)?;
     let (asker, questions) = mpsc::unbounded_channel();
     let on_terminal = std::io::stdin().is_terminal();
     let mut console = Console { input: Input::stdin(), on_terminal, typed_ahead: VecDeque::new(), questions };
 
     // Piped input was written without sight of the question, so it never decides trust.
-    if on_terminal && !flags.trusts_this_run() && trust::stored(environment)?.is_none() {
+    if on_terminal && !flags.trusts_this_run() && trust::stored(&environment.places)?.is_none() {
         say("Do you trust this workspace?");
-        say(format!("Workspace: {}", trust::workspace(&environment.cwd).display()));
+        say(format!("Workspace: {}", trust::workspace(&environment.places.cwd).display()));
         match console.choose(&[("Trust and continue", true), ("Quit", false)]).await {
             Some(true) => trust::grant(environment)?,
             Some(false) | None => return Ok(()),
@@ -46,7 +46,7 @@ pub async fn run(mut record: Record, flags: SessionFlags, environment: &Environm
 
     loop {
         say(format!("Session {}", record.id));
-        let servers = Servers::start(host, &[], &record.id.to_string(), &environment.cwd);
+        let servers = Servers::start(host, &[], &record.id.to_string(), &environment.places.cwd);
         let session = Session { host, servers, approvals: Approvals::new(mode, Some(asker.clone())) };
         console.await_startup(&session).await;
         let Some(next) = console.converse(&session, record).await else { return Ok(()) };

@@ -1,8 +1,8 @@
 //! `muse mcp login` and `logout`: which servers qualify, and the words around the core's flow.
 
-use super::config;
-use super::config::entry::Transport;
+use super::config::entry::{ServerConfig, Transport};
 use super::console::{note, say};
+use super::diagnostic::Diagnostic;
 use super::environment::Environment;
 use super::error::Error;
 use super::plugins::installed::installed;
@@ -60,7 +60,7 @@ pub struct LoginFlags {
 }
 
 pub async fn run(command: Command, environment: &Environment) -> Result<(), Error> {
-    let settings = Settings::load(environment)?;
+    let settings = Settings::load(&environment.places)?;
     match command {
         Command::Login(flags) => login(flags, &settings, environment).await,
         Command::Logout { server } => {
@@ -74,7 +74,7 @@ pub async fn run(command: Command, environment: &Environment) -> Result<(), Erro
 }
 
 pub fn credential(server: &str, environment: &Environment) -> Credential {
-    let (sandbox, file) = (environment.sandbox.clone(), environment.config_dir.join("auth.json"));
+    let (sandbox, file) = (environment.sandbox.clone(), environment.places.config_dir.join("auth.json"));
     Credential { sandbox, file, member: "mcp_oauth", key: server.to_owned() }
 }
 
@@ -120,21 +120,30 @@ async fn login(flags: LoginFlags, settings: &Settings, environment: &Environment
     Ok(())
 }
 
+/// Judges one entry of the settings on its own, so that a fault in another does not stand in the way of signing in.
 fn eligible(name: &str, settings: &Settings, environment: &Environment) -> Result<Remote, Error> {
-    let Some(server) = config::settings_server(&settings.layer()?, name, environment)? else {
-        return Err(match installed(environment)?.iter().any(|server| server.goes_by(name)) {
+    let layer = settings.valid_layer()?;
+    let Some(entry) = layer.servers.get(name) else {
+        return Err(match installed(&environment.places)?.iter().any(|server| server.goes_by(name)) {
             true => refusal(name, "comes from a plugin; OAuth login applies only to servers in settings.json"),
             false => Error::Failed(format!("no MCP server named `{name}` is configured in settings.json")),
         });
     };
-    match server.transport {
-        _ if !server.enabled => Err(refusal(name, "is disabled; enable it under mcpServers first")),
-        Transport::Stdio(_) => {
+    let (server, remarks) = ServerConfig::parse(name, entry, &environment.places);
+    let error = remarks.into_iter().map(|remark| remark.in_entry(&layer.file, name)).find(Diagnostic::is_error);
+    // The documented refusals come first: mending a fault in such an entry would not help the person to sign in.
+    match (server, error) {
+        (Some(ServerConfig { enabled: false, .. }), _) => {
+            Err(refusal(name, "is disabled; enable it under mcpServers first"))
+        }
+        (Some(ServerConfig { transport: Transport::Stdio(_), .. }), _) => {
             Err(refusal(name, "is a stdio server; OAuth login applies only to streamable-HTTP servers"))
         }
-        Transport::Http { url, headers } => {
+        (_, Some(error)) => Err(error.into()),
+        (Some(ServerConfig { transport: Transport::Http { url, headers }, .. }), None) => {
             Ok(Remote { headers, credential: Some(credential(name, environment)), ..Remote::new(url) })
         }
+        (None, None) => unreachable!("an entry that gives no server has an error"),
     }
 }
 

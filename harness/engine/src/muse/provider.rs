@@ -38,7 +38,7 @@ impl Provider {
             api: Api::Responses { builtin_namespace: "muse" },
             base_url,
             name: flags.model.or_else(|| members.model.clone()).unwrap_or_else(|| "default".to_owned()),
-            key: environment.variable("META_API_KEY").unwrap_or_default().to_string_lossy().into_owned(),
+            key: environment.places.variable("META_API_KEY").unwrap_or_default().to_string_lossy().into_owned(),
             extra_roots: None,
         })
     }

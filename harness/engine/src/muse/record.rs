@@ -45,5 +45,5 @@ impl Record {
 }
 
 fn path(name: &str, environment: &Environment) -> PathBuf {
-    environment.data_dir.join("sessions").join(name)
+    environment.places.data_dir.join("sessions").join(name)
 }

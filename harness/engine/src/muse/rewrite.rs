@@ -20,7 +20,8 @@ pub fn rewrite(root: &mut Json) {
     }
 }
 
-fn survives(field: &str, value: &Value) -> bool {
+/// Whether the rewrite keeps this field of an entry.
+pub fn survives(field: &str, value: &Value) -> bool {
     match field {
         "type" | "cwd" | "required" | "startup_timeout_sec" | "tool_timeout_sec" => false,
         "enabled" => value != true,

@@ -107,7 +107,7 @@ fn server_spec(
         Transport::Stdio(program) => spec::Transport::Stdio(spec::Stdio {
             command: program.command.clone(),
             args: program.args.clone(),
-            env: child_env(Platform::CURRENT, &environment.variables, &program.env, session_id),
+            env: child_env(Platform::CURRENT, &environment.places.variables, &program.env, session_id),
             cwd: program.cwd.as_ref().map_or_else(|| cwd.to_owned(), |configured| cwd.join(configured)),
             attempts: attempts(program.framing),
         }),

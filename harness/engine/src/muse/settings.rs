@@ -11,6 +11,7 @@ use super::config::merge::merge;
 use super::diagnostic::Diagnostic;
 use super::environment::Environment;
 use super::error::Error;
+use super::places::Places;
 use super::rewrite::rewrite;
 use crate::files::read_text;
 use crate::json::Json;
@@ -61,34 +62,41 @@ pub struct Tui {
 }
 
 impl Settings {
-    pub fn load(environment: &Environment) -> Result<Self, Error> {
-        let file = path(environment);
+    pub fn load(places: &Places) -> Result<Self, Error> {
+        let file = places.settings_file();
         Self::parse(&file, read_text(&file)?.as_deref())
     }
 
     fn parse(file: &Path, text: Option<&str>) -> Result<Self, Error> {
         let text = text.unwrap_or(WHEN_MISSING);
-        let malformed = |error| Error::Failed(format!("malformed settings file at {}: {error}", file.display()));
+        let malformed = |error| Error::MalformedSettings { file: file.to_owned(), error };
         let root = serde_json::from_str(text).map_err(malformed)?;
         // From the text again, so that an error has a line and a column.
         let members: Members = serde_json::from_str(text).map_err(malformed)?;
         match members.schema_version {
             1 => Ok(Self { file: file.to_owned(), root, members }),
-            other => Err(Error::Failed(format!("unsupported settings schema version {other} at {}", file.display()))),
+            other => Err(Error::SchemaVersion { file: file.to_owned(), found: other }),
         }
     }
 
-    pub fn layer(&self) -> Result<Layer, Diagnostic> {
+    /// The servers, and all that is wrong with the file.
+    pub fn layer(&self) -> (Layer, Vec<Diagnostic>) {
         Layer::settings(&self.file, &self.root)
+    }
+
+    /// The servers, unless something is wrong with the file.
+    pub fn valid_layer(&self) -> Result<Layer, Diagnostic> {
+        let (layer, errors) = self.layer();
+        errors.into_iter().next().map_or(Ok(layer), Err)
     }
 
     /// Merges the object `state` into the file as it is now, with the lossy [`rewrite`] of its servers.
     pub fn save(environment: &Environment, state: Value) -> Result<(), Error> {
-        let file = path(environment);
+        let file = environment.places.settings_file();
         environment.sandbox.update(&file, NewFile::Private, |text| {
             let mut settings = Self::parse(&file, text)?;
             // Dropping one of two ambiguous keys would settle the ambiguity unasked.
-            settings.layer()?;
+            settings.valid_layer()?;
             rewrite(&mut settings.root);
             Ok(Some(with_state(settings.root, &state)))
         })
@@ -99,8 +107,4 @@ impl Settings {
 pub fn with_state(mut root: Json, state: &Value) -> String {
     merge(&mut root, state.as_object().expect("state is an object"));
     format!("{:#}\n", Value::Object(root))
-}
-
-fn path(environment: &Environment) -> PathBuf {
-    environment.config_dir.join("settings.json")
 }

@@ -38,7 +38,7 @@ pub fn run(command: Command, environment: &Environment) -> Result<(), Error> {
     };
     let (group, base) = match scope {
         Scope::BuiltIn => ("bundled", "bundled://muse-core".into()),
-        Scope::User => ("user", environment.config_dir.to_string_lossy()),
+        Scope::User => ("user", environment.places.config_dir.to_string_lossy()),
     };
     let path = format!("{base}/skills/{name}/SKILL.md");
     Settings::save(environment, json!({ "skills": { "activation": { group: { path: activation } } } }))?;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::environment::Environment;
+use super::places::Places;
 use super::settings::with_state;
 use crate::files::{Cause, FileError, read_json, repository_root};
 use crate::sandbox::NewFile;
@@ -33,20 +34,16 @@ pub fn workspace(cwd: &Path) -> PathBuf {
     repository_root(cwd).unwrap_or_else(|| cwd.to_owned())
 }
 
-pub fn stored(environment: &Environment) -> Result<Option<Decision>, FileError> {
-    let store = read_json::<Store>(&path(environment))?;
-    Ok(store.and_then(|store| Some(store.projects.get(&workspace(&environment.cwd))?.decision)))
+pub fn stored(places: &Places) -> Result<Option<Decision>, FileError> {
+    let store = read_json::<Store>(&places.trust_file())?;
+    Ok(store.and_then(|store| Some(store.projects.get(&workspace(&places.cwd))?.decision)))
 }
 
 pub fn grant(environment: &Environment) -> Result<(), FileError> {
-    let (path, workspace) = (path(environment), workspace(&environment.cwd));
+    let (path, workspace) = (environment.places.trust_file(), workspace(&environment.places.cwd));
     let state = json!({ "schema_version": 1, "projects": { workspace.to_string_lossy(): { "decision": "trusted" } } });
     environment.sandbox.update(&path, NewFile::Private, |text| match serde_json::from_str(text.unwrap_or("{}")) {
         Ok(root) => Ok(Some(with_state(root, &state))),
         Err(error) => Err(FileError { path: path.clone(), cause: Cause::Json(error) }),
     })
-}
-
-fn path(environment: &Environment) -> PathBuf {
-    environment.config_dir.join("trust.json")
 }

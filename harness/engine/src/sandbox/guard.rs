@@ -13,7 +13,7 @@ const MARKER: &str = ".hostcheck";
 /// The folder outside which nothing may be written.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Guard {
-    root: PathBuf,
+    pub(super) root: PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]

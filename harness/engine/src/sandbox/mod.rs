@@ -43,6 +43,11 @@ impl Sandbox {
         &self.home
     }
 
+    /// Whether the sandbox lies somewhere below `folder`.
+    pub(crate) fn is_below(&self, folder: &Path) -> bool {
+        self.guard.root.parent().is_some_and(|parent| parent.starts_with(folder))
+    }
+
     /// Creates the folder and its parents.
     pub fn create_dir(&self, path: &Path) -> Result<(), FileError> {
         fs::create_dir_all(self.guard.admit(path)?).map_err(|error| FileError::new(path, error))

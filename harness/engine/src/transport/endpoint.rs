@@ -1,11 +1,12 @@
 //! What the three remote transports share: the URL, the headers of this connection, and the bearer token.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::process::Stdio;
 use std::time::Duration;
 
 use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use indexmap::IndexMap;
 use reqwest::{RequestBuilder, Response};
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -60,10 +61,11 @@ impl Endpoint {
             url.set_scheme(&format!("http{secure}")).map_err(|()| Failure::InvalidUrl)?;
         }
         let client = net::client(&url, remote.extra_roots.as_deref())?;
-        let mut headers = header_map(remote.headers.iter().map(|(name, value)| (name, value)))?;
+        let mut written: Headers = remote.headers.iter().cloned().collect();
         if let Some(helper) = &remote.headers_helper {
-            headers.extend(run_helper(helper).await.unwrap_or_default());
+            written.extend(run_helper(helper).await.unwrap_or_default());
         }
+        let headers = header_map(&written)?;
         let tokens = Tokens::of(remote).filter(|_| !headers.contains_key(AUTHORIZATION));
         Ok(Self { url, client, headers, tokens })
     }
@@ -170,19 +172,26 @@ impl From<ExchangeError> for Failure {
     }
 }
 
-fn header_map<'a>(headers: impl IntoIterator<Item = (&'a String, &'a String)>) -> Result<HeaderMap, Failure> {
+/// Headers by their names as written.
+type Headers = IndexMap<String, String>;
+
+/// The values of names that differ only in case are joined, as HTTP does with a repeated header.
+fn header_map(headers: &Headers) -> Result<HeaderMap, Failure> {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
-        let parsed = HeaderName::try_from(name.trim()).ok().zip(HeaderValue::try_from(value.trim()).ok());
-        let (name, value) = parsed.ok_or_else(|| Failure::InvalidHeader(name.clone()))?;
+        let invalid = || Failure::InvalidHeader(name.clone());
+        let name = HeaderName::try_from(name.trim()).map_err(|_| invalid())?;
+        let earlier = map.get(&name).map(HeaderValue::as_bytes);
+        let values: Vec<_> = earlier.into_iter().chain([value.trim().as_bytes()]).collect();
+        let value = HeaderValue::try_from(values.join(&b", "[..])).map_err(|_| invalid())?;
         if !RESERVED.contains(&name.as_str()) {
-            map.try_insert(&name, value).map_err(|_| Failure::InvalidHeader(name.to_string()))?;
+            map.try_insert(name, value).map_err(|_| invalid())?;
         }
     }
     Ok(map)
 }
 
-async fn run_helper(helper: &HeadersHelper) -> Option<HeaderMap> {
+async fn run_helper(helper: &HeadersHelper) -> Option<Headers> {
     let mut shell = tokio::process::Command::new("/bin/sh")
         .args(["-c", &helper.command])
         .env_clear()
@@ -202,8 +211,8 @@ async fn run_helper(helper: &HeadersHelper) -> Option<HeaderMap> {
     };
     let status = tokio::time::timeout(HELPER_BUDGET, finished).await.ok()??;
     unfinished.0 = None;
-    let printed: BTreeMap<String, String> = serde_json::from_slice(&output).ok()?;
-    header_map(&printed).ok().filter(|_| status.success())
+    let printed: Headers = serde_json::from_slice(&output).ok()?;
+    (status.success() && header_map(&printed).is_ok()).then_some(printed)
 }
 
 /// Ends a helper that is abandoned, with whatever its shell started.

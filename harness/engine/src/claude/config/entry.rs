@@ -1,17 +1,14 @@
-//! One `mcpServers` entry: the page's "Server Options" table as types, and its validation.
+//! One `mcpServers` entry: the page's "Server Options" table as types.
 
 use std::num::NonZeroU64;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::names::is_identifier;
+use crate::json::shown_key;
 
 pub const MIN_TIMEOUT_MS: u64 = 1000;
-const MAX_REQUEST_HINT_MS: NonZeroU64 = NonZeroU64::new(300_000).unwrap();
 
 pub type Strings = IndexMap<String, String>;
 
@@ -95,13 +92,13 @@ pub struct InProcess {
     pub disable_auto_background: Option<bool>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OAuth {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub callback_port: Option<u16>,
+    pub callback_port: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auth_server_metadata_url: Option<String>,
     /// Separated by spaces, as on the wire.
@@ -159,7 +156,8 @@ pub enum Role {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolPolicy {
     pub name: String,
-    pub permission_policy: Policy,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permission_policy: Option<Policy>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -180,24 +178,6 @@ pub enum ToolPermission {
     Blocked,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum DiscoverSupport {
-    Supported,
-    Legacy,
-    Unknown,
-}
-
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Invalid {
-    #[error("it is not a JSON object")]
-    NotAnObject,
-    #[error(r#"it has a "url" but no "type"; add "type": "http" (or "sse" / "ws")"#)]
-    UrlWithoutType,
-    #[error("{field}: {cause}")]
-    Field { field: &'static str, cause: String },
-}
-
 impl Options {
     /// The entry's own limit for one call, if it sets one that counts.
     pub fn call_limit(&self) -> Option<Duration> {
@@ -206,24 +186,6 @@ impl Options {
 }
 
 impl Entry {
-    /// Also returns the keys that mean nothing to an entry of this type.
-    pub fn parse(value: &Value) -> Result<(Self, Vec<String>), Invalid> {
-        let rest = value.as_object().ok_or(Invalid::NotAnObject)?.clone();
-        let mut fields = Fields { kind: Kind::Stdio, rest };
-        match fields.optional("type")? {
-            Some(kind) => fields.kind = kind,
-            None if fields.rest.contains_key("url") => return Err(Invalid::UrlWithoutType),
-            None => {}
-        }
-        let target = match fields.kind {
-            Kind::Stdio => Target::Process(fields.process()?),
-            Kind::Sdk => Target::InProcess(fields.in_process()?),
-            _ => Target::Remote(Box::new(fields.remote()?)),
-        };
-        let entry = Self { kind: fields.kind, target, options: fields.options()? };
-        Ok((entry, fields.rest.into_iter().map(|(key, _)| key).collect()))
-    }
-
     pub fn remote(&self) -> Option<&Remote> {
         match &self.target {
             Target::Remote(remote) => Some(remote),
@@ -247,117 +209,10 @@ impl Entry {
             Target::InProcess(_) => return Vec::new(),
         };
         for (key, value) in map {
-            texts.push((format!("{label} name {key:?}"), key));
-            texts.push((format!("{label}.{key}"), value));
+            let shown = shown_key(key);
+            texts.push((format!("{label} name {shown:?}"), key));
+            texts.push((format!("{label}.{shown}"), value));
         }
         texts.into_iter().filter(|(_, text)| text.trim() != *text).map(|(place, _)| place).collect()
-    }
-}
-
-/// Takes fields one at a time, so that an error names its field and what is left over is unknown.
-struct Fields {
-    kind: Kind,
-    rest: Map<String, Value>,
-}
-
-impl Fields {
-    fn optional<T: DeserializeOwned>(&mut self, field: &'static str) -> Result<Option<T>, Invalid> {
-        let parsed = self.rest.shift_remove(field).map(serde_json::from_value).transpose();
-        parsed.map_err(|error| Invalid::Field { field, cause: error.to_string() })
-    }
-
-    fn required<T: DeserializeOwned>(&mut self, field: &'static str) -> Result<T, Invalid> {
-        self.optional(field)?.ok_or_else(|| Invalid::Field { field, cause: "it is required".to_owned() })
-    }
-
-    /// `used_by` is the table's column of that name.
-    fn only<T: DeserializeOwned>(&mut self, field: &'static str, used_by: &[Kind]) -> Result<Option<T>, Invalid> {
-        if used_by.contains(&self.kind) { self.optional(field) } else { Ok(None) }
-    }
-
-    fn process(&mut self) -> Result<Process, Invalid> {
-        let command: String = self.required("command")?;
-        if command.is_empty() {
-            return Err(Invalid::Field { field: "command", cause: "it cannot be empty".to_owned() });
-        }
-        let args = self.optional("args")?.unwrap_or_default();
-        Ok(Process { command, args, env: self.strings("env")? })
-    }
-
-    /// The error names the key, and never the value, which may be a secret.
-    fn strings(&mut self, field: &'static str) -> Result<Strings, Invalid> {
-        let invalid = |cause| Invalid::Field { field, cause };
-        match self.rest.shift_remove(field) {
-            None => Ok(Strings::new()),
-            Some(Value::Object(map)) => map
-                .into_iter()
-                .map(|(key, value)| match value {
-                    Value::String(text) => Ok((key, text)),
-                    _ => Err(invalid(format!("the value of {key} is not a string"))),
-                })
-                .collect(),
-            Some(_) => Err(invalid("it is not a map of strings".to_owned())),
-        }
-    }
-
-    fn in_process(&mut self) -> Result<InProcess, Invalid> {
-        Ok(InProcess { name: self.required("name")?, disable_auto_background: self.optional("disableAutoBackground")? })
-    }
-
-    fn remote(&mut self) -> Result<Remote, Invalid> {
-        let mut remote = Remote { url: self.required("url")?, ..Remote::default() };
-        match self.kind {
-            Kind::SseIde | Kind::WsIde => remote.ide = Some(self.ide()?),
-            Kind::ClaudeaiProxy => remote.connector = Some(self.connector()?),
-            _ => {
-                remote.headers = self.strings("headers")?;
-                remote.headers_helper = self.optional("headersHelper")?;
-                remote.oauth = self.only("oauth", &[Kind::Http, Kind::Sse])?;
-            }
-        }
-        Ok(remote)
-    }
-
-    fn ide(&mut self) -> Result<Ide, Invalid> {
-        Ok(Ide {
-            ide_name: self.required("ideName")?,
-            ide_running_in_windows: self.optional("ideRunningInWindows")?,
-            auth_token: self.only("authToken", &[Kind::WsIde])?,
-        })
-    }
-
-    fn connector(&mut self) -> Result<Connector, Invalid> {
-        let id: String = self.required("id")?;
-        if !is_identifier(&id) {
-            return Err(Invalid::Field { field: "id", cause: "it must match [A-Za-z0-9_-]+".to_owned() });
-        }
-        // Cached data is checked and then dropped, which keeps it out of the shown config.
-        self.optional::<Value>("cachedInitResponse")?;
-        self.optional::<Value>("cachedDiscoverResponse")?;
-        self.optional::<DiscoverSupport>("discoverSupport")?;
-        self.optional::<bool>("eligible")?;
-        self.optional::<String>("ineligibleReason")?;
-        Ok(Connector {
-            id,
-            display_name: self.optional("displayName")?,
-            icon_url: self.optional("iconUrl")?,
-            stateless: self.optional("stateless")?,
-            enterprise_managed: self.optional("enterpriseManaged")?,
-        })
-    }
-
-    fn options(&mut self) -> Result<Options, Invalid> {
-        use Kind::{ClaudeaiProxy, Http, Sdk, Sse, SseIde, Stdio, Ws, WsIde};
-        self.only::<bool>("discoveryCache", &[Sse, Http])?;
-        let hint: Option<NonZeroU64> = self.only("request_timeout_ms", &[Sse, Http])?;
-        let not_positive = |_| Invalid::Field { field: "timeout", cause: "it is not a positive integer".to_owned() };
-        Ok(Options {
-            timeout: self.optional("timeout").map_err(not_positive)?.or(hint.map(|ms| ms.min(MAX_REQUEST_HINT_MS))),
-            always_load: self.optional("alwaysLoad")?,
-            role: self.only("role", &[Stdio, Sse, Http, Ws, SseIde, WsIde])?,
-            tools: self.only("tools", &[Sse, Http, Sdk])?.unwrap_or_default(),
-            tool_permissions: self.only("toolPermissions", &[Sse, Http, ClaudeaiProxy])?.unwrap_or_default(),
-            bare_elicitation_capability: self.only("bareElicitationCapability", &[Stdio, Sse, Http, Ws])?,
-        })
     }
 }

@@ -1,13 +1,12 @@
-//! The page's "Env Var Expansion" table. One pass: a substituted value is never read again.
+//! The page's "Env Var Expansion" table.
 
 use std::collections::HashMap;
 
 use indexmap::IndexSet;
 
+use super::credentials;
 use super::entry::{Entry, Strings, Target};
 
-const CREDENTIALS: [&str; 5] =
-    ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "HTTPS_PROXY", "NPM_TOKEN"];
 const OPTION_PREFIX: &str = "user_config.";
 
 pub type Env = HashMap<String, String>;
@@ -21,13 +20,25 @@ pub struct PluginVars {
     pub options: Strings,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Expanded {
-    pub entry: Entry,
-    /// Names that were neither set nor given a default. Their references are still in `entry`.
-    pub missing: Vec<String>,
+/// What expansion noticed. Each set holds names, never values.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct References {
+    /// Neither set nor given a default, and so left as written.
+    pub missing: IndexSet<String>,
+    /// Credentials that were read as empty.
+    pub blanked: IndexSet<String>,
+    /// Variables of the host's own that went to a stdio server.
+    pub host_only: IndexSet<String>,
+    /// Options that the plugin's manifest does not declare.
+    pub undeclared_options: IndexSet<String>,
     /// `headersHelper` refers to a plugin option, so the server must not be used.
     pub option_in_helper: bool,
+    /// A plugin option stands outside `env` and `headers`, and is left as written.
+    pub misplaced_option: bool,
+    /// A `${` starts no reference, as in another client's `${env:NAME}`, and is left as written.
+    pub foreign_syntax: bool,
+    /// A plugin's `${CLAUDE_PROJECT_DIR}` was replaced.
+    pub project_dir: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,11 +53,10 @@ pub(super) enum Field {
 pub(super) struct Expander<'a> {
     env: &'a Env,
     plugin: Option<&'a PluginVars>,
-    pub(super) missing: IndexSet<String>,
-    option_in_helper: bool,
+    pub(super) seen: References,
 }
 
-pub fn expand(written: &Entry, env: &Env, plugin: Option<&PluginVars>) -> Expanded {
+pub fn expand(written: &Entry, env: &Env, plugin: Option<&PluginVars>) -> (Entry, References) {
     let mut expander = Expander::new(env, plugin);
     let mut entry = written.clone();
     let mut apply = |field, text: &mut String| *text = expander.text(field, text);
@@ -63,60 +73,105 @@ pub fn expand(written: &Entry, env: &Env, plugin: Option<&PluginVars>) -> Expand
         }
         Target::InProcess(_) => {}
     }
-    Expanded { entry, missing: expander.missing.into_iter().collect(), option_in_helper: expander.option_in_helper }
+    (entry, expander.seen)
 }
 
 impl<'a> Expander<'a> {
     pub(super) fn new(env: &'a Env, plugin: Option<&'a PluginVars>) -> Self {
-        Self { env, plugin, missing: IndexSet::new(), option_in_helper: false }
+        Self { env, plugin, seen: References::default() }
     }
 
-    pub(super) fn text(&mut self, field: Field, mut rest: &str) -> String {
-        let mut output = String::with_capacity(rest.len());
-        while let Some((before, open)) = rest.split_once("${")
-            && let Some((body, after)) = open.split_once('}')
-        {
+    pub(super) fn text(&mut self, field: Field, written: &str) -> String {
+        let once = self.one_pass(field, written);
+        if field != Field::Header {
+            return once;
+        }
+        // The real host expands headers a second time. The names met then are parts of values, so none is reported.
+        Self::new(self.env, None).one_pass(field, &once)
+    }
+
+    fn one_pass(&mut self, field: Field, text: &str) -> String {
+        // No reference starts after the last brace, and leaving that part out keeps the scan linear.
+        let (mut rest, tail) = text.split_at(text.rfind('}').map_or(0, |brace| brace + 1));
+        let mut output = String::with_capacity(text.len());
+        while let Some((before, opened)) = rest.split_once("${") {
             output.push_str(before);
-            match self.value(field, body) {
-                Some(value) => output.push_str(value),
-                None => output.extend(["${", body, "}"]),
-            }
+            let Some((name, default, after)) = reference(opened) else {
+                self.seen.foreign_syntax |= field != Field::Helper;
+                output.push_str("${");
+                rest = opened;
+                continue;
+            };
+            let as_written = &rest[before.len()..rest.len() - after.len()];
+            output.push_str(self.value(field, name, default).unwrap_or(as_written));
             rest = after;
         }
-        output + rest
+        output + rest + tail
     }
 
     /// `None` leaves the reference as it was written.
-    fn value<'b>(&mut self, field: Field, body: &'b str) -> Option<&'b str>
+    fn value<'b>(&mut self, field: Field, name: &str, default: Option<&'b str>) -> Option<&'b str>
     where
         'a: 'b,
     {
-        let (name, default) = body.split_once(":-").map_or((body, None), |(name, default)| (name, Some(default)));
-        if let Some(value) = self.plugin.and_then(|plugin| plugin.get(field, name)) {
-            return Some(value);
+        if let Some(key) = name.strip_prefix(OPTION_PREFIX) {
+            return self.option(field, key);
+        }
+        if let Some(path) = self.plugin.and_then(|plugin| plugin.path(name)) {
+            self.seen.project_dir |= name == "CLAUDE_PROJECT_DIR";
+            return Some(path);
         }
         match field {
             // The shell reads the environment itself.
-            Field::Helper => {
-                self.option_in_helper |= self.plugin.is_some() && name.starts_with(OPTION_PREFIX);
-                None
+            Field::Helper => return None,
+            Field::Url | Field::Header if credentials::is_blanked(name) => {
+                self.seen.blanked.insert(name.to_owned());
+                return Some("");
             }
-            Field::Url | Field::Header if CREDENTIALS.contains(&name) => Some(""),
-            _ => self.env.get(name).map(String::as_str).or(default).or_else(|| {
-                self.missing.insert(name.to_owned());
-                None
-            }),
+            _ if credentials::is_host_only(name) => drop(self.seen.host_only.insert(name.to_owned())),
+            _ => {}
         }
+        let value = self.env.get(name).map(String::as_str).or(default);
+        if value.is_none() {
+            self.seen.missing.insert(name.to_owned());
+        }
+        value
+    }
+
+    fn option(&mut self, field: Field, key: &str) -> Option<&'a str> {
+        let options = &self.plugin?.options;
+        match (field, options.get(key)) {
+            (Field::Helper, _) => self.seen.option_in_helper = true,
+            _ if options.is_empty() => drop(self.seen.missing.insert(format!("{OPTION_PREFIX}{key}"))),
+            (_, None) => drop(self.seen.undeclared_options.insert(key.to_owned())),
+            (Field::Env | Field::Header, Some(value)) => return Some(value),
+            (Field::CommandLine | Field::Url, Some(_)) => self.seen.misplaced_option = true,
+        }
+        None
     }
 }
 
+/// Splits the text after a `${` into the name, the default and what follows the `}`, if a reference starts there.
+fn reference(opened: &str) -> Option<(&str, Option<&str>, &str)> {
+    let is_option = opened.starts_with(OPTION_PREFIX);
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || (is_option && matches!(c, '.' | '-'));
+    let (name, rest) = opened.split_at(opened.find(|c| !is_in_name(c))?);
+    if !name.starts_with(|first: char| !first.is_ascii_digit()) {
+        return None;
+    }
+    if let Some(after) = rest.strip_prefix('}') {
+        return Some((name, None, after));
+    }
+    let (default, after) = rest.strip_prefix(":-")?.split_once('}')?;
+    Some((name, Some(default), after))
+}
+
 impl PluginVars {
-    fn get(&self, field: Field, name: &str) -> Option<&str> {
-        match (name, field) {
-            ("CLAUDE_PLUGIN_ROOT", _) => Some(&self.root),
-            ("CLAUDE_PLUGIN_DATA", _) => Some(&self.data),
-            ("CLAUDE_PROJECT_DIR", _) => Some(&self.project_dir),
-            (_, Field::Env | Field::Header) => self.options.get(name.strip_prefix(OPTION_PREFIX)?).map(String::as_str),
+    fn path(&self, name: &str) -> Option<&str> {
+        match name {
+            "CLAUDE_PLUGIN_ROOT" => Some(&self.root),
+            "CLAUDE_PLUGIN_DATA" => Some(&self.data),
+            "CLAUDE_PROJECT_DIR" => Some(&self.project_dir),
             _ => None,
         }
     }

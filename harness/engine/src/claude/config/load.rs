@@ -1,16 +1,18 @@
-//! Reads every source into layers.
+//! Reads every source, in order, and resolves them into one config.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::diagnostic::Origin;
 use super::expand::Env;
-use super::places::{MANAGED_DIR, PROJECT_FILE, Places};
-use super::precedence::{Config, Decisions, Layer, resolve};
-use super::reader::{Reader, origin, read_json};
-use super::settings::{Permissions, Settings, State};
+use super::layer::Layer;
+use super::places::{PROJECT_FILE, Places};
+use super::precedence::{Config, resolve};
+use super::reader::{Reader, origin};
+use super::settings::{Merged, Permissions, Settings, merge};
 use super::source::Source;
-use crate::files::{FileError, directory_chain};
+use super::state::State;
+use super::{plugin, state};
+use crate::files::FileError;
 use crate::json::Json;
 
 /// What the command line and the controlling program add to the files.
@@ -23,72 +25,84 @@ pub struct Given {
     pub only_given: bool,
     pub plugin_dirs: Vec<PathBuf>,
     pub settings: Settings,
+    /// Whether the host runs a session, as opposed to one of the `mcp` commands.
+    pub is_session: bool,
 }
 
-/// Fails only on the state file: going on without it would start servers that were switched off.
-pub fn load(places: &Places, given: &Given, env: &Env) -> Result<(Config, Permissions), FileError> {
-    let mut state: State = read_json(&places.state_file)?.unwrap_or_default();
-    let project = state.projects.remove(&places.project_key()).unwrap_or_default();
-    let trusted = project.has_trust_dialog_accepted;
-    let mut reader = Reader { places, layers: Vec::new(), diagnostics: Vec::new() };
+pub struct Loaded {
+    pub config: Config,
+    pub permissions: Permissions,
+    /// Each file that was looked for, in order, whether or not it exists.
+    pub consulted: Vec<(Source, PathBuf)>,
+    /// The host must not go on without the state file, or it would start servers that were switched off.
+    pub state_error: Option<FileError>,
+}
 
-    let managed_file = Path::new(MANAGED_DIR).join("managed-settings.json");
-    let mut managed = reader.settings(Source::Managed, &managed_file);
-    let managed_servers = std::mem::take(&mut managed.managed_mcp_servers);
-    let mut decisions = Decisions { disabled: project.disabled_mcp_servers, ..Decisions::default() };
-    project.approvals.add_to(&mut decisions, true);
-    let mut permissions = Permissions::default();
-    let mut plugin_configs = HashMap::new();
-    for (settings, trusted) in [
-        (reader.settings(Source::User, &places.config_dir.join("settings.json")), true),
-        (reader.settings(Source::Project, &places.project.join(".claude/settings.json")), trusted),
-        (reader.settings(Source::Local, &places.project.join(".claude/settings.local.json")), trusted),
-        (given.settings.clone(), true),
-        (managed, true),
-    ] {
-        settings.approvals.add_to(&mut decisions, trusted);
-        permissions.extend(settings.permissions, trusted);
-        if trusted {
-            plugin_configs.extend(settings.plugin_configs);
-        }
+pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
+    let mut reader = Reader::default();
+    reader.consulted.push((Source::User, places.state_file.clone()));
+    let (mut state, state_error) = match state::read(places) {
+        Ok(state) => (state, None),
+        Err(error) => (State::default(), Some(error)),
+    };
+    for problem in state.problems.drain(..) {
+        reader.report(Source::User, &places.state_file, problem);
     }
 
-    reader.layers.push(Layer::new(origin(Source::Managed, &managed_file), managed_servers));
-    if let Some(exclusive) = exclusive_file() {
-        reader.add_file(Source::Managed, &exclusive);
-    } else {
+    let (mut settings, managed_layer) = read_settings(&mut reader, places, given, &state);
+    let mut layers = vec![managed_layer];
+    layers.extend(reader.server_file(Source::Managed, &places.exclusive_file()));
+    if !places.exclusive_file().exists() {
         let request = Origin { source: Source::Session, location: "mcp_set_servers".to_owned() };
-        reader.layers.push(Layer::new(request, given.set_servers.clone()));
-        reader.layers.extend(given.flag_layers.iter().cloned());
+        layers.push(Layer::new(request, given.set_servers.clone()));
+        layers.extend(given.flag_layers.iter().cloned());
         if !given.only_given {
-            reader.layers.push(Layer::new(origin(Source::Local, &places.state_file), project.mcp_servers));
-            for dir in directory_chain(&places.cwd).iter().rev() {
-                reader.add_file(Source::Project, &dir.join(PROJECT_FILE));
+            layers.extend(state.layers);
+            for folder in &places.project_folders {
+                layers.extend(reader.server_file(Source::Project, &folder.join(PROJECT_FILE)));
             }
-            reader.layers.push(Layer::new(origin(Source::User, &places.state_file), state.mcp_servers));
-            for dir in &given.plugin_dirs {
-                reader.plugin(&places.cwd.join(dir), false, &plugin_configs);
-            }
-            for dir in folders_in(&places.config_dir.join("plugins/synced")) {
-                reader.plugin(&dir, true, &plugin_configs);
-            }
-            reader.add_file(Source::Connector, &places.config_dir.join("connectors.json"));
+            layers.extend(plugin::layers(&mut reader, places, &settings, &given.plugin_dirs));
+            layers.extend(reader.server_file(Source::Connector, &places.config_dir.join("connectors.json")));
         }
     }
 
-    let mut config = resolve(reader.layers, &decisions, env);
+    let mut env = process_env.clone();
+    env.extend(settings.env.clone());
+    settings.decisions.disabled.extend(state.disabled);
+    let mut config = resolve(layers, settings.decisions, &env);
+    config.settings_env = if given.is_session { settings.session_env } else { settings.env };
     config.diagnostics.extend(reader.diagnostics);
     config.diagnostics.sort_by_key(|diagnostic| diagnostic.origin.source);
-    Ok((config, permissions))
+    Loaded { config, permissions: settings.permissions, consulted: reader.consulted, state_error }
 }
 
-/// The managed file that, when it exists, is the only source beside the managed settings.
-pub fn exclusive_file() -> Option<PathBuf> {
-    Some(Path::new(MANAGED_DIR).join("managed-mcp.json")).filter(|path| path.exists())
+/// All settings added up, and the servers of the managed ones.
+fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &State) -> (Merged, Layer) {
+    let mut files = vec![
+        (Source::User, state.global_settings.clone()),
+        reader.settings(Source::User, &places.config_dir.join("settings.json")),
+    ];
+    // Started in the home folder, the project's settings file is the user's.
+    let project_file = places.cwd.join(".claude/settings.json");
+    if project_file != places.config_dir.join("settings.json") {
+        files.push(reader.settings(Source::Project, &project_file));
+    }
+    files.push((Source::Local, state.project_settings.clone()));
+    if places.cwd != places.main_checkout {
+        files.push(reader.settings(Source::Local, &places.cwd.join(".claude/settings.local.json")));
+    }
+    files.push(reader.settings(Source::Local, &places.main_checkout.join(".claude/settings.local.json")));
+    files.push((Source::Session, given.settings.clone()));
+
+    let managed_file = places.managed_dir.join("managed-settings.json");
+    let (_, mut managed) = reader.settings(Source::Managed, &managed_file);
+    let servers = std::mem::take(&mut managed.managed_mcp_servers);
+    files.push((Source::Managed, managed));
+    let keys = vec!["managedMcpServers".to_owned()];
+    (merge(files, state.trusted), Layer { keys, ..Layer::new(origin(Source::Managed, &managed_file), servers) })
 }
 
-fn folders_in(dir: &Path) -> Vec<PathBuf> {
-    let mut folders: Vec<_> = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    folders.sort();
-    folders
+/// The variables of this process.
+pub fn process_env() -> Env {
+    std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
 }

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::files::repository_root;
-use crate::sandbox::{GuardError, Sandbox};
+use crate::files::{main_checkout, repository_root};
 
 pub const MANAGED_DIR: &str = "/etc/claude-code";
 pub const PROJECT_FILE: &str = ".mcp.json";
 
+/// Only paths: whoever holds this and no `Sandbox` can read the config but not write it.
 #[derive(Clone, Debug)]
 pub struct Places {
-    pub sandbox: Sandbox,
+    pub managed_dir: PathBuf,
     /// `~/.claude`
     pub config_dir: PathBuf,
     /// `~/.claude.json`
@@ -18,25 +18,40 @@ pub struct Places {
     pub cwd: PathBuf,
     /// The repository's root, or `cwd` outside one.
     pub project: PathBuf,
+    /// The project, or in a linked worktree the main checkout, whose local scope, trust and local settings it shares.
+    pub main_checkout: PathBuf,
+    /// The folders whose `.mcp.json` counts, nearest first.
+    pub project_folders: Vec<PathBuf>,
 }
 
 impl Places {
-    pub fn find(cwd: PathBuf) -> Result<Self, GuardError> {
-        let moved = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
-        let sandbox = Sandbox::enter(moved.as_deref().as_slice())?;
-        Ok(Self {
-            state_file: moved.as_deref().unwrap_or(sandbox.home()).join(".claude.json"),
-            config_dir: moved.unwrap_or_else(|| sandbox.home().join(".claude")),
-            project: repository_root(&cwd).unwrap_or_else(|| cwd.clone()),
+    pub fn new(home: &Path, cwd: PathBuf) -> Self {
+        let moved = moved_config_dir();
+        let project = repository_root(&cwd).unwrap_or_else(|| cwd.clone());
+        Self {
+            managed_dir: MANAGED_DIR.into(),
+            state_file: moved.as_deref().unwrap_or(home).join(".claude.json"),
+            config_dir: moved.unwrap_or_else(|| home.join(".claude")),
+            main_checkout: main_checkout(&project).unwrap_or_else(|| project.clone()),
+            project,
+            project_folders: cwd.ancestors().map(Path::to_owned).collect(),
             cwd,
-            sandbox,
-        })
+        }
+    }
+
+    /// The managed file that, when it exists, is the only source beside the managed settings.
+    pub fn exclusive_file(&self) -> PathBuf {
+        self.managed_dir.join("managed-mcp.json")
     }
 
     /// This project's key under `projects` in the state file.
     pub fn project_key(&self) -> String {
-        text(&self.project)
+        text(&self.main_checkout)
     }
+}
+
+pub fn moved_config_dir() -> Option<PathBuf> {
+    std::env::var_os("CLAUDE_CONFIG_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from)
 }
 
 pub fn text(path: &Path) -> String {

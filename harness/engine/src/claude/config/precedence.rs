@@ -1,157 +1,174 @@
 //! The page's "Precedence" section: which entry of which source becomes a server.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
-use serde_json::Value;
 
 use super::diagnostic::{Diagnostic, Origin, Problem};
 use super::endpoint::Endpoint;
-use super::entry::Entry;
-use super::expand::{Env, PluginVars, expand};
-use super::names;
+use super::entry::Strings;
+use super::expand::Env;
+use super::layer::{ConfiguredServer, Hold, Layer, PluginState};
+use super::policy::{Blocked, ServerPolicy};
 use super::source::Source;
-use crate::json::Json;
 
-/// One `mcpServers` object. Among the layers of one source, the earlier wins.
-#[derive(Clone, Debug)]
-pub struct Layer {
-    pub origin: Origin,
-    pub servers: Json,
-    pub plugin: Option<Plugin>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Plugin {
-    pub name: String,
-    /// Synced from claude.ai, as opposed to named on the command line.
-    pub synced: bool,
-    pub vars: PluginVars,
-}
-
-/// What the person has decided about single servers.
+/// What the person, or their organization, has decided about the workspace and single servers.
 #[derive(Clone, Debug, Default)]
 pub struct Decisions {
+    pub trusted: bool,
     pub approve_all: bool,
     pub approved: HashSet<String>,
     pub rejected: HashSet<String>,
     pub disabled: HashSet<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ConfiguredServer {
-    pub name: String,
-    pub source: Source,
-    /// For display: references may stand for secrets.
-    pub written: Entry,
-    pub entry: Entry,
-    pub plugin: Option<Plugin>,
-    pub hold: Option<Hold>,
-}
-
-/// Why a server is listed but not started.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Hold {
-    PendingApproval,
-    Disabled,
-    NotConfigured,
-    OptionInHelper,
+    pub policy: ServerPolicy,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     /// Highest source first.
     pub servers: IndexMap<String, ConfiguredServer>,
+    /// Every entry of every layer, with what became of it.
+    pub entries: Vec<Resolution>,
     pub diagnostics: Vec<Diagnostic>,
     /// For each name whose scopes disagree on the endpoint, all its definitions.
-    pub conflicts: Vec<Vec<ConfiguredServer>>,
+    pub conflicts: Definitions,
+    pub decisions: Decisions,
+    /// What the settings add to the environment of servers.
+    pub settings_env: Strings,
 }
 
-impl Layer {
-    pub fn new(origin: Origin, servers: Json) -> Self {
-        Self { origin, servers, plugin: None }
-    }
+/// The entries of each name.
+type Definitions = IndexMap<String, Vec<ConfiguredServer>>;
 
-    /// The server of one entry, and the warnings about it.
-    fn server(&self, key: &str, value: &Value, env: &Env) -> Result<(ConfiguredServer, Vec<Problem>), Problem> {
-        let source = self.origin.source;
-        names::check(key)?;
-        let (written, ignored) = Entry::parse(value)?;
-        if !source.admits(written.kind) {
-            return Err(Problem::WrongSource(written.kind.name()));
-        }
-        let expanded = expand(&written, env, self.plugin.as_ref().map(|plugin| &plugin.vars));
-        let found = |list: Vec<String>| (!list.is_empty()).then_some(list);
-        let warnings = [
-            found(expanded.missing).map(Problem::MissingVariables),
-            found(written.hidden_whitespace()).map(Problem::Whitespace),
-            found(ignored).map(Problem::IgnoredFields),
-        ];
-        let name = match &self.plugin {
-            Some(plugin) => format!("plugin:{}:{key}", plugin.name),
-            None if source == Source::Connector => format!("claude.ai {key}"),
-            None => key.to_owned(),
-        };
-        let hold = if expanded.entry.remote().is_some_and(|remote| remote.url.is_empty()) {
-            Some(Hold::NotConfigured)
-        } else {
-            expanded.option_in_helper.then_some(Hold::OptionInHelper)
-        };
-        let server =
-            ConfiguredServer { name, source, written, entry: expanded.entry, plugin: self.plugin.clone(), hold };
-        Ok((server, warnings.into_iter().flatten().collect()))
-    }
+#[derive(Clone, Debug)]
+pub struct Resolution {
+    pub name: String,
+    pub origin: Origin,
+    /// The keys that lead to the entry in its file.
+    pub keys: Vec<String>,
+    /// `None` for an invalid entry.
+    pub server: Option<ConfiguredServer>,
+    pub problems: Vec<Problem>,
+    pub outcome: Outcome,
 }
 
-pub fn resolve(mut layers: Vec<Layer>, decisions: &Decisions, env: &Env) -> Config {
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// It is the server of its name. It starts unless it has a [`Hold`].
+    Chosen,
+    Invalid,
+    PluginNotLoaded(PluginState),
+    Rejected,
+    PendingApproval,
+    /// The entry at this location has its name.
+    SameName(String),
+    /// The server of this name has its endpoint.
+    SameEndpoint(String),
+    Blocked(Blocked),
+}
+
+/// What higher entries have claimed.
+#[derive(Default)]
+struct Claims {
+    /// The location of the entry that has each name.
+    names: HashMap<String, String>,
+    /// The name of the server that has each endpoint.
+    endpoints: HashMap<Endpoint, String>,
+    /// These join `endpoints` when the layer ends, since one file may run one command twice, with different `env`.
+    endpoints_of_this_layer: Vec<(Endpoint, String)>,
+}
+
+pub fn resolve(mut layers: Vec<Layer>, decisions: Decisions, env: &Env) -> Config {
     layers.sort_by_key(|layer| layer.origin.source);
-    let mut config = Config::default();
-    let mut scoped: IndexMap<String, Vec<ConfiguredServer>> = IndexMap::new();
-    let mut taken = HashSet::new();
-    let mut pending = Vec::new();
+    let mut claims = Claims::default();
+    let mut entries = Vec::new();
     for layer in &layers {
-        // Kept apart until the layer ends: one file may run one command twice, with different `env`.
-        let mut endpoints = Vec::new();
+        let plugin_state = layer.plugin.as_ref().map_or(PluginState::Enabled, |plugin| plugin.state);
         for (key, value) in &layer.servers {
-            let mut report = |problem| config.diagnostics.push(layer.origin.report(Some(key), problem));
-            let Ok((mut server, warnings)) = layer.server(key, value, env).map_err(&mut report) else { continue };
-            warnings.into_iter().for_each(report);
-            if server.source.is_scope() {
-                scoped.entry(server.name.clone()).or_default().push(server.clone());
+            let (mut server, mut problems) = layer.server(key, value, env, decisions.trusted);
+            let outcome = match (&mut server, plugin_state) {
+                (None, PluginState::Enabled | PluginState::Broken) => Outcome::Invalid,
+                (Some(server), PluginState::Enabled) => claims.decide(server, &layer.origin, &decisions),
+                (_, state) => Outcome::PluginNotLoaded(state),
+            };
+            match outcome {
+                Outcome::Blocked(blocked) => problems.push(Problem::Blocked(blocked)),
+                Outcome::PluginNotLoaded(_) => problems.clear(),
+                _ => {}
             }
-            if server.source == Source::Project {
-                if decisions.rejected.contains(key) {
-                    continue;
-                }
-                if !decisions.approve_all && !decisions.approved.contains(key) {
-                    pending.push(ConfiguredServer { hold: Some(Hold::PendingApproval), ..server });
-                    continue;
-                }
-            }
-            let endpoint = Endpoint::of(&server.entry);
-            if config.servers.contains_key(&server.name)
-                || (server.source.matches_by_endpoint() && taken.contains(&endpoint))
-            {
-                continue;
-            }
-            if decisions.disabled.contains(&server.name) {
-                server.hold = Some(Hold::Disabled);
-            }
-            if server.hold.is_none() {
-                endpoints.push(endpoint);
-            }
-            config.servers.insert(server.name.clone(), server);
+            let keys = layer.keys.iter().chain([key]).cloned().collect();
+            let (name, origin) = (layer.server_name(key), layer.origin.clone());
+            entries.push(Resolution { name, origin, keys, server, problems, outcome });
         }
-        taken.extend(endpoints);
+        claims.endpoints.extend(claims.endpoints_of_this_layer.drain(..));
     }
-    // An entry that nobody approved must not displace the person's own.
-    for server in pending {
-        config.servers.entry(server.name.clone()).or_insert(server);
+    Config {
+        servers: listed_servers(&entries),
+        diagnostics: entries.iter().flat_map(diagnostics).collect(),
+        conflicts: conflicts(&entries),
+        entries,
+        decisions,
+        settings_env: Strings::new(),
     }
-    config.conflicts = scoped.into_values().filter(|definitions| disagree(definitions)).collect();
-    config
 }
 
-fn disagree(definitions: &[ConfiguredServer]) -> bool {
-    definitions.windows(2).any(|pair| Endpoint::of(&pair[0].entry) != Endpoint::of(&pair[1].entry))
+impl Claims {
+    fn decide(&mut self, server: &mut ConfiguredServer, origin: &Origin, decisions: &Decisions) -> Outcome {
+        let name = &server.name;
+        let policy = decisions.policy.check(name, &server.entry);
+        if server.source == Source::Project {
+            if decisions.rejected.contains(name) {
+                return Outcome::Rejected;
+            }
+            if !decisions.approve_all && !decisions.approved.contains(name) {
+                server.hold = Some(Hold::PendingApproval);
+                return policy.map_or_else(Outcome::Blocked, |()| Outcome::PendingApproval);
+            }
+        }
+        if let Some(location) = self.names.get(name) {
+            return Outcome::SameName(location.clone());
+        }
+        let endpoint = Endpoint::of(&server.entry);
+        if let Some(other) = self.endpoints.get(&endpoint).filter(|_| server.source.matches_by_endpoint()) {
+            return Outcome::SameEndpoint(other.clone());
+        }
+        // A blocked entry still keeps lower ones from its name.
+        self.names.insert(name.clone(), origin.location.clone());
+        if let Err(blocked) = policy {
+            return Outcome::Blocked(blocked);
+        }
+        if decisions.disabled.contains(name) {
+            server.hold = Some(Hold::Disabled);
+        }
+        if server.hold.is_none() {
+            self.endpoints_of_this_layer.push((endpoint, name.clone()));
+        }
+        Outcome::Chosen
+    }
+}
+
+fn listed_servers(entries: &[Resolution]) -> IndexMap<String, ConfiguredServer> {
+    let mut servers = IndexMap::new();
+    // An entry that nobody approved must not displace the person's own.
+    for outcome in [Outcome::Chosen, Outcome::PendingApproval] {
+        for server in entries.iter().filter(|entry| entry.outcome == outcome).flat_map(|entry| &entry.server) {
+            servers.entry(server.name.clone()).or_insert_with(|| server.clone());
+        }
+    }
+    servers
+}
+
+fn diagnostics(entry: &Resolution) -> impl Iterator<Item = Diagnostic> {
+    let key = entry.keys.last().map(String::as_str);
+    entry.problems.iter().map(move |problem| entry.origin.report(key, problem.clone()))
+}
+
+fn conflicts(entries: &[Resolution]) -> Definitions {
+    let mut by_name = Definitions::new();
+    for server in entries.iter().flat_map(|entry| &entry.server).filter(|server| server.source.is_scope()) {
+        by_name.entry(server.name.clone()).or_default().push(server.clone());
+    }
+    let differ = |pair: &[ConfiguredServer]| Endpoint::of(&pair[0].entry) != Endpoint::of(&pair[1].entry);
+    by_name.retain(|_, definitions| definitions.windows(2).any(differ));
+    by_name
 }

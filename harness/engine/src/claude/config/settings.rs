@@ -1,35 +1,37 @@
-//! The members of `settings.json` and `~/.claude.json` that bear on MCP.
+//! The members of a `settings.json` that bear on MCP, and how several such files add up.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde::Deserialize;
+use serde_json::Value;
 
+use super::entry::Strings;
 use super::precedence::Decisions;
 use super::rules::Rules;
+use super::source::Source;
 use crate::json::Json;
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
 pub struct Settings {
-    #[serde(flatten)]
-    pub approvals: Approvals,
+    pub enable_all_project_mcp_servers: Option<bool>,
+    pub enabled_mcpjson_servers: Vec<String>,
+    pub disabled_mcpjson_servers: Vec<String>,
+    /// The elements of both lists are read one by one, so that a bad one does not void the others.
+    pub denied_mcp_servers: Vec<Value>,
+    pub allowed_mcp_servers: Option<Vec<Value>>,
+    pub allow_managed_mcp_servers_only: bool,
     pub permissions: Permissions,
+    pub env: Json,
+    pub enabled_plugins: Json,
     pub plugin_configs: HashMap<String, PluginConfig>,
     pub managed_mcp_servers: Json,
     /// Read only to say that it does not belong here.
-    pub mcp_servers: Json,
+    pub mcp_servers: Value,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Approvals {
-    enable_all_project_mcp_servers: bool,
-    pub enabled_mcpjson_servers: Vec<String>,
-    disabled_mcpjson_servers: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object")]
 pub struct Permissions {
     pub allow: Rules,
     pub ask: Rules,
@@ -37,46 +39,65 @@ pub struct Permissions {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object")]
 pub struct PluginConfig {
     pub options: Json,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct State {
-    pub mcp_servers: Json,
-    pub projects: HashMap<String, ProjectState>,
+/// The sum of all settings.
+#[derive(Debug, Default)]
+pub struct Merged {
+    pub decisions: Decisions,
+    pub permissions: Permissions,
+    /// The `env` that references can read, and that every command passes on to servers.
+    pub env: Strings,
+    /// With the project's `env` too, which only the servers of a session get.
+    pub session_env: Strings,
+    pub enabled_plugins: Json,
+    pub plugin_configs: HashMap<String, PluginConfig>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ProjectState {
-    pub mcp_servers: Json,
-    pub has_trust_dialog_accepted: bool,
-    pub disabled_mcp_servers: HashSet<String>,
-    #[serde(flatten)]
-    pub approvals: Approvals,
-}
+/// `files` go from the lowest to the highest. In a workspace that is not `trusted`, the project's cannot approve a
+/// server or a tool, set a variable or enable a plugin.
+pub fn merge(files: Vec<(Source, Settings)>, trusted: bool) -> Merged {
+    let managed_allowlist_only =
+        files.iter().any(|(source, settings)| *source == Source::Managed && settings.allow_managed_mcp_servers_only);
+    let mut merged = Merged { decisions: Decisions { trusted, ..Decisions::default() }, ..Merged::default() };
+    for (source, settings) in files {
+        let decisions = &mut merged.decisions;
+        decisions.rejected.extend(settings.disabled_mcpjson_servers);
+        decisions.policy.deny(&settings.denied_mcp_servers);
+        if let Some(allowed) = &settings.allowed_mcp_servers
+            && (source == Source::Managed || !managed_allowlist_only)
+        {
+            decisions.policy.allow(allowed);
+        }
+        merged.permissions.ask.extend(settings.permissions.ask.written());
+        merged.permissions.deny.extend(settings.permissions.deny.written());
 
-impl Approvals {
-    /// A file that is not `trusted` can reject servers but not approve them.
-    pub fn add_to(&self, decisions: &mut Decisions, trusted: bool) {
-        decisions.rejected.extend(self.disabled_mcpjson_servers.iter().cloned());
-        if trusted {
-            decisions.approve_all |= self.enable_all_project_mcp_servers;
-            decisions.approved.extend(self.enabled_mcpjson_servers.iter().cloned());
+        let is_the_projects = matches!(source, Source::Project | Source::Local);
+        if is_the_projects && !trusted {
+            continue;
+        }
+        decisions.approve_all = settings.enable_all_project_mcp_servers.unwrap_or(decisions.approve_all);
+        decisions.approved.extend(settings.enabled_mcpjson_servers);
+        merged.permissions.allow.extend(settings.permissions.allow.written());
+        merged.enabled_plugins.extend(settings.enabled_plugins);
+        merged.plugin_configs.extend(settings.plugin_configs);
+        let env = settings.env.iter().map(|(name, value)| (name.clone(), as_text(value)));
+        merged.session_env.extend(env.clone());
+        if !is_the_projects {
+            merged.env.extend(env);
         }
     }
+    merged
 }
 
-impl Permissions {
-    /// Rules that are not `trusted` can restrict but not allow.
-    pub fn extend(&mut self, other: Self, trusted: bool) {
-        self.ask.extend(other.ask.written());
-        self.deny.extend(other.deny.written());
-        if trusted {
-            self.allow.extend(other.allow.written());
-        }
+/// A string as it is, an array's elements joined with commas, and any other value as JSON.
+pub fn as_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(elements) => elements.iter().map(as_text).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
     }
 }

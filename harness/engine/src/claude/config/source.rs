@@ -25,6 +25,10 @@ impl Source {
         matches!(self, Self::Plugin | Self::Connector)
     }
 
+    pub fn scope_name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
     pub fn is_scope(self) -> bool {
         matches!(self, Self::Local | Self::Project | Self::User)
     }

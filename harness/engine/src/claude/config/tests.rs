@@ -3,9 +3,10 @@ use serde_json::{Value, json};
 
 use super::diagnostic::Origin;
 use super::endpoint::normal_url;
-use super::entry::Entry;
 use super::expand::{Env, Expander, Field, PluginVars};
-use super::precedence::{Config, Decisions, Layer, Plugin, resolve};
+use super::layer::{Layer, Plugin, PluginState};
+use super::parse::parse;
+use super::precedence::{Config, Decisions, resolve};
 use super::source::Source;
 
 const BY_NAME: [Source; 5] = [Source::Managed, Source::Session, Source::Local, Source::Project, Source::User];
@@ -15,16 +16,17 @@ fn env(name: &str, value: &str) -> Env {
 }
 
 fn layer(source: Source, name: &str, entry: Value) -> Layer {
-    let plugin = Plugin { name: "kit".to_owned(), synced: false, vars: PluginVars::default() };
+    let plugin =
+        Plugin { name: "kit".to_owned(), synced: false, state: PluginState::Enabled, vars: PluginVars::default() };
+    let servers = [(name.to_owned(), entry)].into_iter().collect();
     Layer {
-        origin: Origin { source, location: String::new() },
-        servers: [(name.to_owned(), entry)].into_iter().collect(),
         plugin: (source == Source::Plugin).then_some(plugin),
+        ..Layer::new(Origin { source, location: String::new() }, servers)
     }
 }
 
 fn approved(layers: Vec<Layer>) -> Config {
-    resolve(layers, &Decisions { approve_all: true, ..Decisions::default() }, &Env::new())
+    resolve(layers, Decisions { approve_all: true, ..Decisions::default() }, &Env::new())
 }
 
 prop_compose! {
@@ -65,7 +67,15 @@ proptest! {
         let mut expander = Expander::new(&env, None);
         let expanded = expander.text(Field::Url, &format!("${{A:-{default}}}${{B}}${{B}}"));
         prop_assert_eq!(expanded, format!("{default}${{B}}${{B}}"));
-        prop_assert_eq!(Vec::from_iter(expander.missing), ["B"]);
+        prop_assert_eq!(Vec::from_iter(expander.seen.missing), ["B"]);
+    }
+
+    #[test]
+    fn what_is_no_reference_stays_unreported_and_hides_none(body in "(input:k|env:V|1|a-b|a\\.b:-d| V|)") {
+        let env = env("V", "set");
+        let mut expander = Expander::new(&env, None);
+        prop_assert_eq!(expander.text(Field::Env, &format!("${{{body}}}${{{body}${{V}}}}")), format!("${{{body}}}${{{body}set}}"));
+        prop_assert!(expander.seen.missing.is_empty());
     }
 
     #[test]
@@ -103,7 +113,7 @@ proptest! {
         let config = approved(sources.iter().map(|source| layer(*source, "docs", entry(*source))).collect());
         let highest = BY_NAME.into_iter().find(|source| sources.contains(source)).unwrap();
         prop_assert_eq!(config.servers.len(), 1);
-        prop_assert_eq!(&config.servers["docs"].entry, &Entry::parse(&entry(highest)).unwrap().0);
+        prop_assert_eq!(&config.servers["docs"].entry, &parse(&entry(highest)).unwrap().0);
         let scopes = sources.iter().filter(|source| source.is_scope()).count();
         prop_assert_eq!(config.conflicts.len(), usize::from(scopes > 1));
     }
@@ -129,8 +139,8 @@ proptest! {
         headers in prop::collection::hash_map("[a-z]{1,4}", ".{0,6}", 0..3),
     ) {
         let written = json!({ "type": kind, "url": "u", "headers": headers, "request_timeout_ms": hint });
-        let (entry, _) = Entry::parse(&written).unwrap();
+        let (entry, _) = parse(&written).unwrap();
         prop_assert_eq!(entry.options.timeout.unwrap().get(), hint.min(300_000));
-        prop_assert_eq!(Entry::parse(&json!(entry)).unwrap(), (entry, Vec::new()));
+        prop_assert_eq!(parse(&json!(entry)).unwrap(), (entry, Vec::new()));
     }
 }

@@ -11,9 +11,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::expand::expand;
-use crate::json::Json;
-use crate::muse::environment::Environment;
+use super::expand::{ExpandError, expand};
+use crate::json::{Json, shown_key};
+use crate::muse::diagnostic::{Fault, Remark};
+use crate::muse::places::Places;
 
 const STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
 const TOOL_TIMEOUT: Duration = Duration::from_secs(300);
@@ -59,20 +60,6 @@ enum Kind {
     StreamableHttp,
 }
 
-/// Something wrong or doubtful in an entry. The message never quotes a configured value.
-#[derive(Debug)]
-pub struct Remark {
-    /// The keys that lead from the entry to the cause, by which the file that supplied it is found.
-    pub keys: Vec<String>,
-    pub message: String,
-}
-
-impl Remark {
-    fn new(keys: &[&str], message: impl Into<String>) -> Self {
-        Self { keys: keys.iter().map(|&key| key.to_owned()).collect(), message: message.into() }
-    }
-}
-
 impl ServerConfig {
     /// An enabled, optional server with the default budgets.
     pub fn new(name: String, transport: Transport) -> Self {
@@ -80,103 +67,142 @@ impl ServerConfig {
         Self { name, transport, enabled: true, required: false, startup_timeout, tool_timeout }
     }
 
-    /// Reads an entry in canonical spelling. Returns the server and a warning for each field that it ignored.
-    pub fn parse(name: &str, entry: &Value, environment: &Environment) -> Result<(Self, Vec<Remark>), Remark> {
+    /// Reads an entry in canonical spelling, and remarks on all that is wrong with it or ignored.
+    ///
+    /// The server is `None` if its transport is unclear. Otherwise a field in error has its default.
+    pub fn parse(name: &str, entry: &Value, places: &Places) -> (Option<Self>, Vec<Remark>) {
+        let mut fields = Fields { rest: entry.as_object().cloned().unwrap_or_default(), remarks: Vec::new() };
         if name.is_empty() || name.trim() != name {
-            return Err(Remark::new(&[], "the name must not be empty or have surrounding whitespace"));
+            fields.remark(Fault::Name, &[], "the name must not be empty or have surrounding whitespace");
         }
-        let mut fields = Fields(entry.as_object().ok_or_else(|| Remark::new(&[], "must be an object"))?.clone());
-        let transport = fields.transport(environment)?;
-        let server = Self {
-            name: name.to_owned(),
-            transport,
-            enabled: fields.take("enabled", "true or false")?.unwrap_or(true),
-            required: fields.take("required", "true or false")?.unwrap_or(false),
-            startup_timeout: fields.seconds("startup_timeout_sec")?.unwrap_or(STARTUP_TIMEOUT),
-            tool_timeout: fields.seconds("tool_timeout_sec")?.unwrap_or(TOOL_TIMEOUT),
-        };
+        if !entry.is_object() {
+            fields.remark(Fault::FieldType, &[], "must be an object");
+            return (None, fields.remarks);
+        }
+        let transport = fields.transport(places);
+        let enabled = fields.take("enabled", "true or false").unwrap_or(true);
+        let required = fields.take("required", "true or false").unwrap_or(false);
+        let startup_timeout = fields.seconds("startup_timeout_sec").unwrap_or(STARTUP_TIMEOUT);
+        let tool_timeout = fields.seconds("tool_timeout_sec").unwrap_or(TOOL_TIMEOUT);
         for inert in ["enabled_tools", "disabled_tools"] {
-            fields.take::<Vec<String>>(inert, "an array of strings")?;
+            fields.take::<Vec<String>>(inert, "an array of strings");
         }
-        let ignored = fields.0.keys().map(|field| Remark::new(&[field], format!("field `{field}` is ignored")));
-        Ok((server, ignored.collect()))
+        let Some(transport) = transport else { return (None, fields.remarks) };
+        for field in std::mem::take(&mut fields.rest).keys() {
+            fields.remark(Fault::IgnoredField, &[field], format!("field `{}` is ignored", shown_key(field)));
+        }
+        let server = Self { name: name.to_owned(), transport, enabled, required, startup_timeout, tool_timeout };
+        (Some(server), fields.remarks)
     }
 }
 
-/// The fields of an entry that have not been read yet.
-struct Fields(Json);
+struct Fields {
+    /// The fields that have not been read yet.
+    rest: Json,
+    remarks: Vec<Remark>,
+}
 
 impl Fields {
-    fn take<T: DeserializeOwned>(&mut self, field: &str, expected: &str) -> Result<Option<T>, Remark> {
+    fn remark(&mut self, fault: Fault, keys: &[&str], message: impl Into<String>) {
+        self.remarks.push(Remark::new(fault, keys, message));
+    }
+
+    fn remark_on_key(&mut self, fault: Fault, field: &str, key: &str, cause: impl std::fmt::Display) {
+        self.remark(fault, &[field, key], format!("`{field}` key `{}` {cause}", shown_key(key)));
+    }
+
+    fn take<T: DeserializeOwned>(&mut self, field: &str, expected: &str) -> Option<T> {
+        let value = self.rest.shift_remove(field)?;
+        let fault = if field == "type" && value == "http" { Fault::HttpAlias } else { Fault::FieldType };
         // serde's own message would quote the value.
-        let parsed = self.0.shift_remove(field).map(serde_json::from_value).transpose();
-        parsed.map_err(|_| Remark::new(&[field], format!("`{field}` must be {expected}")))
+        serde_json::from_value(value)
+            .map_err(|_| self.remark(fault, &[field], format!("`{field}` must be {expected}")))
+            .ok()
     }
 
-    fn seconds(&mut self, field: &str) -> Result<Option<Duration>, Remark> {
-        let Some(seconds) = self.take(field, "a number")? else { return Ok(None) };
-        let budget = Duration::try_from_secs_f64(seconds).ok().filter(|budget| !budget.is_zero());
-        budget.map(Some).ok_or_else(|| Remark::new(&[field], format!("`{field}` must be a positive number of seconds")))
-    }
-
-    fn transport(&mut self, environment: &Environment) -> Result<Transport, Remark> {
-        let kind = self.take("type", r#""stdio" or "streamable-http""#)?;
-        let framing = self.take("framing", r#""auto", "line_delimited_json" or "content_length""#)?.unwrap_or_default();
-        match (kind, self.take("command", "a string")?, self.take("url", "a string")?) {
-            (None | Some(Kind::Stdio), Some(command), None) => Ok(Transport::Stdio(Program {
-                command,
-                args: self.take("args", "an array of strings")?.unwrap_or_default(),
-                env: self.env(environment)?,
-                cwd: self.take("cwd", "a string")?,
-                framing,
-            })),
-            (None | Some(Kind::StreamableHttp), None, Some(url)) => {
-                if framing != Framing::Auto {
-                    return Err(Remark::new(&["framing"], "`framing` applies only to stdio servers"));
-                }
-                Ok(Transport::Http { url, headers: headers(self.strings("headers")?)? })
-            }
-            (_, Some(_), Some(_)) => Err(Remark::new(&[], "has both `command` and `url`")),
-            (_, None, None) => Err(Remark::new(&[], "has neither `command` nor `url`")),
-            _ => Err(Remark::new(&["type"], "`type` names one transport, and `command` or `url` the other")),
+    fn seconds(&mut self, field: &str) -> Option<Duration> {
+        let budget = Duration::try_from_secs_f64(self.take(field, "a number")?).ok().filter(|budget| !budget.is_zero());
+        if budget.is_none() {
+            self.remark(Fault::FieldType, &[field], format!("`{field}` must be a positive number of seconds"));
         }
+        budget
     }
 
-    fn strings(&mut self, field: &str) -> Result<IndexMap<String, String>, Remark> {
-        let members: Json = self.take(field, "an object of strings")?.unwrap_or_default();
-        let string = |(key, value): (String, Value)| match value {
-            Value::String(text) => Ok((key, text)),
-            _ => Err(Remark::new(&[field, &key], format!("`{field}` key `{key}` must be a string"))),
+    fn transport(&mut self, places: &Places) -> Option<Transport> {
+        let kind = self.take("type", r#""stdio" or "streamable-http""#);
+        let framing = self.take("framing", r#""auto", "line_delimited_json" or "content_length""#).unwrap_or_default();
+        let (has_command, has_url) = (self.rest.contains_key("command"), self.rest.contains_key("url"));
+        let command = self.take("command", "a string").unwrap_or_default();
+        let url = self.take("url", "a string").unwrap_or_default();
+        let (keys, message) = match (kind, has_command, has_url) {
+            (None | Some(Kind::Stdio), true, false) => {
+                let args = self.take("args", "an array of strings").unwrap_or_default();
+                let (env, cwd) = (self.env(places), self.take("cwd", "a string"));
+                return Some(Transport::Stdio(Program { command, args, env, cwd, framing }));
+            }
+            (None | Some(Kind::StreamableHttp), false, true) => {
+                if framing != Framing::Auto {
+                    self.remark(Fault::FramingOnHttp, &["framing"], "`framing` applies only to stdio servers");
+                }
+                return Some(Transport::Http { url, headers: self.headers() });
+            }
+            (_, true, true) => (None, "has both `command` and `url`"),
+            (_, false, false) => (None, "has neither `command` nor `url`"),
+            _ => (Some("type"), "`type` names one transport, and `command` or `url` the other"),
         };
-        members.into_iter().map(string).collect()
+        self.remark(Fault::BothOrNeither, keys.as_slice(), message);
+        // The rest is checked as well, so that one run shows every error.
+        self.take::<Vec<String>>("args", "an array of strings");
+        self.env(places);
+        self.headers();
+        None
     }
 
-    fn env(&mut self, environment: &Environment) -> Result<IndexMap<String, OsString>, Remark> {
-        let variable = |(key, value): (String, String)| {
-            let fault =
-                |cause: &dyn std::fmt::Display| Remark::new(&["env", &key], format!("`env` key `{key}` {cause}"));
+    fn strings(&mut self, field: &str) -> Vec<(String, String)> {
+        let mut strings = Vec::new();
+        for (key, value) in self.take::<Json>(field, "an object of strings").unwrap_or_default() {
+            match value {
+                Value::String(text) => strings.push((key, text)),
+                _ => self.remark_on_key(Fault::FieldType, field, &key, "must be a string"),
+            }
+        }
+        strings
+    }
+
+    fn env(&mut self, places: &Places) -> IndexMap<String, OsString> {
+        let mut env = IndexMap::new();
+        for (key, value) in self.strings("env") {
             let name = key.trim();
             if name.is_empty() || name.contains('=') {
-                return Err(fault(&"is not a variable name"));
+                self.remark_on_key(Fault::VariableName, "env", &key, "is not a variable name");
             }
-            let value = expand(value.trim(), |name| environment.variable(name)).map_err(|error| fault(&error))?;
-            Ok((name.to_owned(), value))
-        };
-        self.strings("env")?.into_iter().map(variable).collect()
-    }
-}
-
-fn headers(configured: IndexMap<String, String>) -> Result<Vec<(String, String)>, Remark> {
-    let mut seen = HashSet::new();
-    let header = |(key, value): (String, String)| {
-        let fault = |cause: &str| Remark::new(&["headers", &key], format!("`headers` key `{key}` {cause}"));
-        let (name, value) = (key.trim(), value.trim());
-        let folded = HeaderName::try_from(name).map_err(|_| fault("is not a valid HTTP header name"))?;
-        HeaderValue::try_from(value).map_err(|_| fault("does not hold a valid HTTP header value"))?;
-        if !seen.insert(folded) {
-            return Err(fault("collides with another header name"));
+            match expand(value.trim(), |name| places.variable(name)) {
+                Ok(value) => drop(env.insert(name.to_owned(), value)),
+                Err(error @ ExpandError::Missing) => self.remark_on_key(Fault::UnsetVariable, "env", &key, error),
+                Err(error) => self.remark_on_key(Fault::MalformedReference, "env", &key, error),
+            }
         }
-        Ok((name.to_owned(), value.to_owned()))
-    };
-    configured.into_iter().map(header).collect()
+        env
+    }
+
+    fn headers(&mut self) -> Vec<(String, String)> {
+        let mut seen = HashSet::new();
+        let mut headers = Vec::new();
+        for (key, value) in self.strings("headers") {
+            let (name, value) = (key.trim(), value.trim());
+            let (fault, cause) = match HeaderName::try_from(name).map(|folded| seen.insert(folded)) {
+                Err(_) => (Fault::HeaderName, "is not a valid HTTP header name"),
+                Ok(_) if HeaderValue::try_from(value).is_err() => {
+                    (Fault::FieldType, "does not hold a valid HTTP header value")
+                }
+                Ok(false) => (Fault::HeaderCollision, "collides with another header name"),
+                Ok(true) => {
+                    headers.push((name.to_owned(), value.to_owned()));
+                    continue;
+                }
+            };
+            self.remark_on_key(fault, "headers", &key, cause);
+        }
+        headers
+    }
 }

@@ -11,22 +11,29 @@ pub mod merge;
 
 use std::path::PathBuf;
 
-use self::entry::{Remark, ServerConfig};
+use self::entry::ServerConfig;
 use self::layer::Layer;
 use super::diagnostic::Diagnostic;
-use super::environment::Environment;
+use super::places::Places;
 use crate::json::Json;
 
-/// The servers of the settings merged with the `.mcp.json` of each of `directories`, sorted by name.
-pub fn servers(
-    settings: Layer,
-    directories: &[PathBuf],
-    environment: &Environment,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<ServerConfig>, Diagnostic> {
-    let mut layers = vec![settings];
+pub const PROJECT_FILE: &str = ".mcp.json";
+
+pub struct Config {
+    /// Lowest first.
+    pub layers: Vec<Layer>,
+    /// The entries of all layers, merged.
+    pub merged: Json,
+    /// Sorted by name. None may be started if a diagnostic is an error.
+    pub servers: Vec<ServerConfig>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Merges the settings' layer, with what was found in it, and the `.mcp.json` of each of `directories`.
+pub fn load(settings: (Layer, Vec<Diagnostic>), directories: &[PathBuf], places: &Places) -> Config {
+    let (mut layers, mut diagnostics) = (vec![settings.0], settings.1);
     for directory in directories {
-        layers.extend(Layer::project(&directory.join(".mcp.json"), warnings)?);
+        layers.extend(Layer::project(&directory.join(PROJECT_FILE), &mut diagnostics));
     }
     let mut merged = Json::new();
     for layer in &layers {
@@ -34,29 +41,25 @@ pub fn servers(
     }
     merged.sort_keys();
 
-    let mut servers = Vec::new();
-    for (name, entry) in &merged {
-        let locate = |remark| locate_in_layers(&layers, name, &remark);
-        let (server, ignored) = ServerConfig::parse(name, entry, environment).map_err(locate)?;
-        warnings.extend(ignored.into_iter().map(locate));
-        servers.push(server);
+    let mut config = Config { layers, merged, servers: Vec::new(), diagnostics };
+    for (name, entry) in &config.merged {
+        let (server, remarks) = ServerConfig::parse(name, entry, places);
+        config.servers.extend(server);
+        for remark in remarks {
+            let file = config.supplier(name, &remark.keys).file.clone();
+            config.diagnostics.push(remark.in_entry(&file, name));
+        }
     }
-    Ok(servers)
+    config
 }
 
-/// One entry of the settings on its own, so that a fault in another entry does not stand in the way of signing in.
-pub fn settings_server(
-    layer: &Layer,
-    name: &str,
-    environment: &Environment,
-) -> Result<Option<ServerConfig>, Diagnostic> {
-    let parsed = layer.servers.get(name).map(|entry| ServerConfig::parse(name, entry, environment)).transpose();
-    let parsed = parsed.map_err(|remark| Diagnostic::about_server(&layer.file, name, &remark.message))?;
-    Ok(parsed.map(|(server, _ignored)| server))
-}
+impl Config {
+    /// The layer whose value won the merge, for the value that `keys` lead to inside the entry of `server`.
+    pub fn supplier(&self, server: &str, keys: &[String]) -> &Layer {
+        self.layers.iter().rfind(|layer| layer.sets(server, keys)).unwrap_or(&self.layers[0])
+    }
 
-/// Names the file whose value won the merge.
-fn locate_in_layers(layers: &[Layer], server: &str, remark: &Remark) -> Diagnostic {
-    let winner = layers.iter().rfind(|layer| layer.sets(server, &remark.keys)).unwrap_or(&layers[0]);
-    Diagnostic::about_server(&winner.file, server, &remark.message)
+    pub fn first_error(&self) -> Option<&Diagnostic> {
+        self.diagnostics.iter().find(|diagnostic| diagnostic.is_error())
+    }
 }

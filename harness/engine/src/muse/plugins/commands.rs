@@ -36,7 +36,7 @@ pub struct Selection {
 
 pub fn run(command: Command, environment: &Environment) -> Result<(), Error> {
     match command {
-        Command::Install { folder } => install(&environment.cwd.join(folder), environment),
+        Command::Install { folder } => install(&environment.places.cwd.join(folder), environment),
         Command::Update { plugin } => {
             let source = if is_id(&plugin) { read_text(&source_record(&plugin, environment))? } else { None };
             let source = source.ok_or_else(|| Error::Failed(format!("no plugin named `{plugin}` is installed")))?;
@@ -50,7 +50,7 @@ pub fn run(command: Command, environment: &Environment) -> Result<(), Error> {
 
 fn install(source: &Path, environment: &Environment) -> Result<(), Error> {
     let package = Package::read(source)?;
-    package.write(&environment.sandbox, &packages(environment).join(&package.id))?;
+    package.write(&environment.sandbox, &packages(&environment.places).join(&package.id))?;
     let record = source_record(&package.id, environment);
     environment.sandbox.write(&record, NewFile::Shared, source.as_os_str().as_encoded_bytes())?;
     say(format!("installed plugin `{}`", package.id));
@@ -58,12 +58,12 @@ fn install(source: &Path, environment: &Environment) -> Result<(), Error> {
 }
 
 fn source_record(plugin: &str, environment: &Environment) -> PathBuf {
-    environment.data_dir.join("plugins/sources").join(plugin)
+    environment.places.data_dir.join("plugins/sources").join(plugin)
 }
 
 fn list(environment: &Environment) -> Result<(), Error> {
-    let settings = Settings::load(environment)?;
-    for server in installed(environment)? {
+    let settings = Settings::load(&environment.places)?;
+    for server in installed(&environment.places)? {
         let state = match server.state(&settings) {
             State::ReviewNeeded => "review_needed",
             State::TrustedEnabled => "trusted_enabled",
@@ -76,7 +76,8 @@ fn list(environment: &Environment) -> Result<(), Error> {
 }
 
 fn decide(Selection { selector }: &Selection, enabled: bool, environment: &Environment) -> Result<(), Error> {
-    let chosen: Vec<_> = installed(environment)?.into_iter().filter(|server| selects(selector, server)).collect();
+    let chosen: Vec<_> =
+        installed(&environment.places)?.into_iter().filter(|server| selects(selector, server)).collect();
     if chosen.is_empty() {
         return Err(Error::Failed(format!("no installed plugin server matches `{selector}`")));
     }

@@ -5,10 +5,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::package::{self, Definition, Endpoint, Package};
+use crate::files::FileError;
 use crate::muse::config::entry::{Program, ServerConfig, Transport};
 use crate::muse::console::note;
-use crate::muse::environment::Environment;
 use crate::muse::error::Error;
+use crate::muse::places::Places;
 use crate::muse::settings::Settings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,6 +42,11 @@ impl PluginServer {
         }
     }
 
+    /// Whether a configured server has taken its name.
+    pub fn is_displaced_by(&self, configured: &[ServerConfig]) -> bool {
+        configured.iter().any(|server| server.name == self.server.name)
+    }
+
     /// Whether `name` is its bare id or the name under which it runs.
     pub fn goes_by(&self, name: &str) -> bool {
         name == self.id || name == self.server.name
@@ -48,31 +54,39 @@ impl PluginServer {
 }
 
 /// The servers of every installed plugin, whatever their state. A damaged plugin is reported and left out.
-pub fn installed(environment: &Environment) -> Result<Vec<PluginServer>, Error> {
-    let folder = packages(environment);
+pub fn installed(places: &Places) -> Result<Vec<PluginServer>, Error> {
+    let mut servers = Vec::new();
+    for root in package_roots(places)? {
+        match servers_in(&root) {
+            Ok(found) => servers.extend(found),
+            Err(error) => note(format!("warning: {error}")),
+        }
+    }
+    Ok(servers)
+}
+
+/// The folder of each installed plugin, sorted.
+pub fn package_roots(places: &Places) -> Result<Vec<PathBuf>, FileError> {
+    let folder = packages(places);
     let roots: Result<Vec<_>, _> = match fs::read_dir(&folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         listed => listed.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
     };
     let mut roots = roots.map_err(package::at(&folder))?;
     roots.sort();
+    Ok(roots)
+}
 
-    let mut servers = Vec::new();
-    for root in roots {
-        match Package::read(&root) {
-            Ok(package) => {
-                let hash = package.hash();
-                servers.extend(package.servers.iter().map(|definition| PluginServer {
-                    plugin: package.id.clone(),
-                    id: definition.id.clone(),
-                    hash: hash.clone(),
-                    server: server(&package.id, definition, &root),
-                }));
-            }
-            Err(error) => note(format!("warning: {error}")),
-        }
-    }
-    Ok(servers)
+pub fn servers_in(root: &Path) -> Result<Vec<PluginServer>, Error> {
+    let package = Package::read(root)?;
+    let hash = package.hash();
+    let of_definition = |definition: &Definition| PluginServer {
+        plugin: package.id.clone(),
+        id: definition.id.clone(),
+        hash: hash.clone(),
+        server: server(&package.id, definition, root),
+    };
+    Ok(package.servers.iter().map(of_definition).collect())
 }
 
 fn server(plugin: &str, definition: &Definition, root: &Path) -> ServerConfig {
@@ -89,6 +103,6 @@ fn server(plugin: &str, definition: &Definition, root: &Path) -> ServerConfig {
     ServerConfig::new(format!("plugin:{plugin}:{}", definition.id), transport)
 }
 
-pub fn packages(environment: &Environment) -> PathBuf {
-    environment.data_dir.join("plugins/packages")
+pub fn packages(places: &Places) -> PathBuf {
+    places.data_dir.join("plugins/packages")
 }

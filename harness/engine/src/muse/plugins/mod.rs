@@ -2,4 +2,4 @@
 
 pub mod commands;
 pub mod installed;
-mod package;
+pub mod package;

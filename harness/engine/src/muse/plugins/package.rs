@@ -13,7 +13,7 @@ use crate::files::{Cause, FileError};
 use crate::muse::error::Error;
 use crate::sandbox::{NewFile, Sandbox};
 
-const MANIFEST: &str = ".muse-plugin/plugin.json";
+pub const MANIFEST: &str = ".muse-plugin/plugin.json";
 const MAX_BYTES: u64 = 64 << 20;
 
 pub struct Package {

@@ -24,7 +24,7 @@ use super::tools::{Answer, Approvals, Question};
 use crate::terminal::Input;
 
 pub async fn run(provider: ProviderFlags, trust_this_run: bool, environment: &Environment) -> Result<(), Error> {
-    let host = &Host::start(environment, &Settings::load(environment)?, provider, trust_this_run)?;
+    let host = &Host::start(environment, &Settings::load(&environment.places)?, provider, trust_this_run)?;
     let (asker, questions) = mpsc::unbounded_channel();
     let client = Client { input: Input::stdin(), waiting: VecDeque::new(), questions };
     let mut service = Service { host, client, asker, grants: None, sessions: HashMap::new() };
@@ -92,7 +92,7 @@ impl Service<'_> {
             return Err(RpcError::NameConflict(name.clone()));
         }
         let own: Vec<_> = own.into_iter().map(|(name, server)| server.named(name)).collect();
-        let cwd = open.workspace_root.unwrap_or_else(|| host.environment.cwd.clone());
+        let cwd = open.workspace_root.unwrap_or_else(|| host.environment.places.cwd.clone());
         let servers = Servers::start(host, &own, &record.id.to_string(), &cwd);
         let approvals = Approvals::new(Some(open.approval_mode.unwrap_or_default()), Some(self.asker.clone()));
         answer(request, json!({ "session": { "sessionId": record.id, "workspaceRoot": cwd.to_string_lossy() } }));
