@@ -72,3 +72,11 @@ fn concurrent_updates_all_survive_and_leave_no_litter() {
     assert_eq!(fs::read_to_string(&path).unwrap().len(), 80);
     assert_eq!(fs::read_dir(sandbox.home()).unwrap().count(), 1);
 }
+
+#[test]
+fn only_the_folders_above_the_root_have_the_sandbox_below_them() {
+    let (dir, sandbox) = scratch();
+    let above = dir.path().canonicalize().unwrap();
+    assert!(sandbox.is_below(&above) && sandbox.is_below(Path::new("/")));
+    assert!(!sandbox.is_below(&above.join("inside")) && !sandbox.is_below(&above.join("outside")));
+}

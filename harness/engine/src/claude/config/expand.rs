@@ -17,7 +17,8 @@ pub struct PluginVars {
     pub root: String,
     pub data: String,
     pub project_dir: String,
-    pub options: Strings,
+    /// `None` if the manifest has no `userConfig`.
+    pub options: Option<Strings>,
 }
 
 /// What expansion noticed. Each set holds names, never values.
@@ -140,9 +141,9 @@ impl<'a> Expander<'a> {
 
     fn option(&mut self, field: Field, key: &str) -> Option<&'a str> {
         let options = &self.plugin?.options;
-        match (field, options.get(key)) {
+        match (field, options.as_ref().and_then(|options| options.get(key))) {
             (Field::Helper, _) => self.seen.option_in_helper = true,
-            _ if options.is_empty() => drop(self.seen.missing.insert(format!("{OPTION_PREFIX}{key}"))),
+            _ if options.is_none() => drop(self.seen.missing.insert(format!("{OPTION_PREFIX}{key}"))),
             (_, None) => drop(self.seen.undeclared_options.insert(key.to_owned())),
             (Field::Env | Field::Header, Some(value)) => return Some(value),
             (Field::CommandLine | Field::Url, Some(_)) => self.seen.misplaced_option = true,

@@ -51,7 +51,7 @@ struct Manifest {
     name: Option<String>,
     /// An object of servers, the path of a file, or an array of these.
     mcp_servers: Option<Value>,
-    user_config: IndexMap<String, DeclaredOption>,
+    user_config: Option<IndexMap<String, DeclaredOption>>,
 }
 
 #[derive(Deserialize)]
@@ -126,11 +126,12 @@ fn read_plugin(reader: &mut Reader, places: &Places, settings: &Merged, installa
 
     let name = manifest.name.unwrap_or_else(|| installation.name.clone());
     let data_folder = format!("{name}-{marketplace}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+    let chosen = settings.plugin_configs.get(&format!("{name}@{marketplace}"));
     let vars = PluginVars {
         root: text(root),
         data: text(&places.config_dir.join("plugins/data").join(data_folder)),
         project_dir: text(&places.project),
-        options: options(manifest.user_config, settings.plugin_configs.get(&format!("{name}@{marketplace}"))),
+        options: manifest.user_config.map(|declared| options(declared, chosen)),
     };
     let state = match (installation.enabled, is_broken) {
         (false, _) => PluginState::SwitchedOff,

@@ -74,7 +74,8 @@ proptest! {
     fn what_is_no_reference_stays_unreported_and_hides_none(body in "(input:k|env:V|1|a-b|a\\.b:-d| V|)") {
         let env = env("V", "set");
         let mut expander = Expander::new(&env, None);
-        prop_assert_eq!(expander.text(Field::Env, &format!("${{{body}}}${{{body}${{V}}}}")), format!("${{{body}}}${{{body}set}}"));
+        let expanded = expander.text(Field::Env, &format!("${{{body}}}${{{body}${{V}}}}"));
+        prop_assert_eq!(expanded, format!("${{{body}}}${{{body}set}}"));
         prop_assert!(expander.seen.missing.is_empty());
     }
 
