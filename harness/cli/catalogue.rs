@@ -34,7 +34,7 @@ pub struct RulesArgs {
     /// Your own scenarios and rules, beside the bundled ones
     #[arg(long, value_name = "DIR")]
     scenarios: Vec<PathBuf>,
-    /// List the features that an adapter can declare instead
+    /// List instead the features that an adapter declares, and the capabilities that a run measures
     #[arg(long)]
     features: bool,
 }
@@ -59,7 +59,8 @@ fn describe(case: &ListedCase) -> String {
     let slow = case.is_slow.then(|| " (slow)".to_owned());
     let version = case.needs_version.iter().map(|version| format!(" (from version {version})"));
     let skips = case.skips.iter().map(|reason| format!("\n    skip: {reason}"));
-    [case.title.clone()].into_iter().chain(slow).chain(version).chain(skips).collect()
+    let capabilities = case.needs_capabilities.iter().map(|name| format!(" (if it has `{name}`)"));
+    [case.title.clone()].into_iter().chain(slow).chain(version).chain(capabilities).chain(skips).collect()
 }
 
 pub fn rules(args: &RulesArgs, bundle: &Bundle) -> Result<Exit> {
@@ -68,7 +69,8 @@ pub fn rules(args: &RulesArgs, bundle: &Bundle) -> Result<Exit> {
     let rulebook = &corpus.rulebook;
     if args.features {
         let chosen = rulebook.features.iter().filter(|(name, _)| admits(&filters, name));
-        table(chosen.map(|(name, meaning)| (name.as_str(), meaning.clone())).collect());
+        let kind = |name| if rulebook.is_measured(name) { "measured" } else { "declared" };
+        table(chosen.map(|(name, meaning)| (name.as_str(), format!("{}  {meaning}", kind(name)))).collect());
         return Ok(Exit::AsExpected);
     }
     if let Some(Filter { text, .. }) = filters.iter().find(|filter| !rulebook.rules.keys().any(|id| filter.matches(id)))

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use hostcheck_runner::error::{Error, Result};
 use hostcheck_runner::report::terminal::foreign;
 use hostcheck_runner::results::{Exit, GivenFile, Moment};
-use hostcheck_runner::run::{self, CheckupEvent, Options};
+use hostcheck_runner::run::{self, CheckupEvent, Found, Options, Surveyed};
 use hostcheck_runner::{Bundle, Selection, abridged, check_name, open_bundled_adapter};
 
 use crate::console::{BAD, BOLD, CAUTION, GOOD, note, say};
@@ -31,6 +31,22 @@ pub enum HostCommand {
     Check {
         #[arg(value_name = "NAME|FILE")]
         host: String,
+        #[command(flatten)]
+        common: HostArgs,
+    },
+    /// Measure what a host can do: its revisions, transports and optional capabilities
+    #[command(
+        after_help = "Examples:\n  hostcheck host probe acme.toml\n  hostcheck host probe acme.toml mcp.roots --why"
+    )]
+    Probe {
+        #[arg(value_name = "NAME|FILE")]
+        host: String,
+        /// Prefixes or globs over the ids of capabilities and probes
+        #[arg(value_name = "FILTER")]
+        filters: Vec<String>,
+        /// Show what happened in each probe that did not find its capability
+        #[arg(long)]
+        why: bool,
         #[command(flatten)]
         common: HostArgs,
     },
@@ -66,6 +82,10 @@ pub fn run(command: HostCommand, bundle: &Bundle) -> Result<Exit> {
             Ok(Exit::AsExpected)
         }
         HostCommand::Check { host, common } => check(&host, &common, bundle),
+        HostCommand::Probe { host, filters, why, common } => {
+            let surveyed = run::survey(bundle, &host, common.bin.as_deref(), &common.scenarios, &filters)?;
+            Ok(surveyed.iter().map(|it| show_capability(it, why)).fold(Exit::AsExpected, Exit::max))
+        }
     }
 }
 
@@ -102,6 +122,23 @@ fn show(event: CheckupEvent<'_>) {
             say(format_args!("\n{BOLD}What to change{BOLD:#}\n{advice}"));
         }
     }
+}
+
+/// Returns the exit code that it calls for.
+fn show_capability(Surveyed { capability, meaning, is_declared, found, timeline }: &Surveyed, why: bool) -> Exit {
+    let (style, answer, cause, exit) = match found {
+        Found::Yes => (GOOD, "yes", None, Exit::AsExpected),
+        Found::No(cause) if *is_declared => (BAD, "NO, though declared", Some(cause), Exit::Unexpected),
+        Found::No(cause) => (CAUTION, "no", Some(cause).filter(|_| why), Exit::AsExpected),
+        Found::NotMeasured(cause) => (CAUTION, "?", Some(cause), Exit::AsExpected),
+        Found::Error(cause) => (BAD, "ERROR", Some(cause), Exit::HarnessFault),
+    };
+    say(format_args!("{style}{answer:>3}{style:#}  {}", foreign(&format!("{capability}: {meaning}"))));
+    cause.iter().flat_map(|cause| cause.lines()).for_each(|line| say(format_args!("       {}", foreign(line))));
+    if why && cause.is_some() {
+        show_evidence(&[], timeline);
+    }
+    exit
 }
 
 fn show_evidence(files: &[GivenFile], timeline: &[Moment]) {

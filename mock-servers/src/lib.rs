@@ -64,10 +64,12 @@ pub use event::{
     Api, ClientAuth, Document, Event, Frame, Headers, OfferedTool, Parameters, StopCause, TokenKind, Transport,
 };
 pub use journal::{Entry, Journal};
+pub use mcp::message::META_VERSION;
 pub use mock::Mock;
 pub use model::{Call, FINAL_TEXT, Model};
 pub use script::Script;
 pub use script::methods::CLIENT_METHODS;
+pub use script::revision::{MODERN, is_modern};
 pub use stdio::own::StdioExit;
 pub use tls::{Authority, TlsError};
 pub use web::Listener;

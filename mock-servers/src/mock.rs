@@ -58,6 +58,11 @@ impl Mock {
         self.server.tasks.settle().await;
     }
 
+    /// The trigger, such as `tools/call`, of each rule that has not acted yet. Optional rules are left out.
+    pub fn unmet_triggers(&self) -> Vec<String> {
+        self.server.unmet_triggers()
+    }
+
     fn watch_barriers(&self) {
         self.watching_barriers.call_once(|| barriers::watch(&self.server));
     }

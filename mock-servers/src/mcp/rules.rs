@@ -11,28 +11,42 @@ use crate::script::settings::INITIAL_STATE;
 
 /// A script's rules, with the counts and the state that their conditions refer to.
 pub struct RuleSet {
-    /// Each rule, and how often its conditions have held.
-    rules: Vec<(Rule, u32)>,
+    rules: Vec<CountedRule>,
     pub state: String,
+}
+
+struct CountedRule {
+    rule: Rule,
+    /// How often its conditions have held.
+    count: u32,
+    has_acted: bool,
 }
 
 impl RuleSet {
     pub fn new(rules: Vec<Rule>) -> Self {
-        Self { rules: rules.into_iter().map(|rule| (rule, 0)).collect(), state: INITIAL_STATE.to_owned() }
+        let rules = rules.into_iter().map(|rule| CountedRule { rule, count: 0, has_acted: false });
+        Self { rules: rules.collect(), state: INITIAL_STATE.to_owned() }
     }
 
     /// The actions of the rules that are due, up to the first rule that answers.
     pub fn plan(&mut self, input: &RuleInput) -> Vec<Action> {
         let mut plan = Vec::new();
-        for (rule, count) in &mut self.rules {
+        for CountedRule { rule, count, has_acted } in &mut self.rules {
             if input.matches(rule, &self.state) {
                 *count += 1;
                 if rule.is_due(*count) && !plan.iter().any(Action::answers) {
                     plan.extend_from_slice(&rule.actions);
+                    *has_acted = true;
                 }
             }
         }
         plan
+    }
+
+    /// The trigger of each rule that is not optional and has never acted.
+    pub fn unmet_triggers(&self) -> Vec<String> {
+        let unmet = self.rules.iter().filter(|counted| !counted.has_acted && !counted.rule.optional);
+        unmet.map(|counted| counted.rule.on.to_string()).collect()
     }
 }
 

@@ -104,6 +104,10 @@ impl McpServer {
         .map_err(|problem| refuse(INVALID_REQUEST, problem))
     }
 
+    pub fn unmet_triggers(&self) -> Vec<String> {
+        lock(&self.rules).unmet_triggers()
+    }
+
     pub fn plan(&self, input: &RuleInput) -> Vec<Action> {
         lock(&self.rules).plan(input)
     }

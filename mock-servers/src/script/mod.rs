@@ -35,6 +35,28 @@ impl Script {
         distinct(self.0.tool_names())
     }
 
+    /// Whether the script leaves the revisions to the default: all that begin with `initialize`.
+    pub fn has_default_versions(&self) -> bool {
+        self.0.versions.is_none()
+    }
+
+    /// A script with the default revisions gains the one without a handshake. Any other stays as it is.
+    pub fn in_both_eras(&self) -> Self {
+        if !self.has_default_versions() {
+            return self.clone();
+        }
+        let versions = revision::LEGACY.iter().chain([&revision::MODERN]).map(ToString::to_string).collect();
+        Self(Arc::new(Validated(Settings { versions: Some(versions), ..self.0.0.clone() })))
+    }
+
+    /// Whether a `skipped` event means that the host missed something that the script requires it to meet.
+    pub fn requires_skippable_actions(&self) -> bool {
+        let is_skippable = |action: &Action| {
+            matches!(action, Action::Notify(_) | Action::Request(_) | Action::Progress { .. } | Action::Http(_))
+        };
+        self.0.rule.iter().any(|rule| !rule.optional && rule.actions.iter().any(is_skippable))
+    }
+
     /// The barriers that the script's triggers and `hold` actions wait for.
     pub fn barriers_awaited(&self) -> Vec<String> {
         let holds = self.0.actions().filter_map(|action| match action {

@@ -3,7 +3,7 @@
 /// The revisions that begin with `initialize`, newest first.
 pub const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 /// The first revision that has no handshake. Revisions are dates, so they sort as text.
-const MODERN: &str = "2026-07-28";
+pub const MODERN: &str = "2026-07-28";
 
 pub fn is_modern(version: &str) -> bool {
     version >= MODERN

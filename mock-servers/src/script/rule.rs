@@ -1,6 +1,7 @@
 //! Rules: when a mock departs from its good behaviour.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::num::NonZeroU32;
 
 use axum::http::HeaderName;
@@ -27,6 +28,19 @@ pub enum Trigger {
     /// An HTTP request with this method, or with any.
     Http(Option<String>),
     Barrier(String),
+}
+
+impl fmt::Display for Trigger {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Start => formatter.write_str("start"),
+            Self::Eof => formatter.write_str("eof"),
+            Self::AnyRequest => formatter.write_str("*"),
+            Self::Http(None) => formatter.write_str("HTTP"),
+            Self::Method(name) | Self::Http(Some(name)) => formatter.write_str(name),
+            Self::Barrier(name) => write!(formatter, "barrier:{name}"),
+        }
+    }
 }
 
 impl TryFrom<String> for Trigger {
@@ -81,6 +95,9 @@ pub struct Rule {
     pub after: Option<u32>,
     /// At most so many times.
     pub times: Option<NonZeroU32>,
+    /// A case may pass although this rule never acted.
+    #[serde(default)]
+    pub optional: bool,
     #[serde(rename = "do")]
     pub actions: Vec<Action>,
 }
@@ -142,6 +159,9 @@ pub struct Delay {
     ms: u64,
     tool: Option<String>,
     nth: Option<NonZeroU32>,
+    /// A case may pass although this never happened.
+    #[serde(default)]
+    optional: bool,
 }
 
 /// `hang`: never answer.
@@ -152,6 +172,9 @@ pub struct Hang {
     on: Trigger,
     tool: Option<String>,
     nth: Option<NonZeroU32>,
+    /// A case may pass although this never happened.
+    #[serde(default)]
+    optional: bool,
 }
 
 /// `exit`: end the process, or drop the connection.
@@ -166,28 +189,31 @@ pub struct Exit {
     pub stderr: Option<String>,
     tool: Option<String>,
     nth: Option<NonZeroU32>,
+    /// A case may pass although this never happened.
+    #[serde(default)]
+    optional: bool,
 }
 
-fn short(on: &Trigger, tool: &Option<String>, nth: Option<NonZeroU32>, actions: Vec<Action>) -> Rule {
-    Rule { on: on.clone(), tool: tool.clone(), nth, actions, ..Rule::default() }
+fn short(on: &Trigger, tool: &Option<String>, nth: Option<NonZeroU32>, optional: bool, actions: Vec<Action>) -> Rule {
+    Rule { on: on.clone(), tool: tool.clone(), nth, optional, actions, ..Rule::default() }
 }
 
 impl Delay {
     pub fn rule(&self) -> Rule {
-        short(&self.on, &self.tool, self.nth, vec![Action::DelayMs(self.ms)])
+        short(&self.on, &self.tool, self.nth, self.optional, vec![Action::DelayMs(self.ms)])
     }
 }
 
 impl Hang {
     pub fn rule(&self) -> Rule {
-        short(&self.on, &self.tool, self.nth, vec![Action::Hang])
+        short(&self.on, &self.tool, self.nth, self.optional, vec![Action::Hang])
     }
 }
 
 impl Exit {
     pub fn rule(&self) -> Rule {
         let actions = self.stderr.clone().map(Action::Stderr).into_iter().chain([Action::Exit(self.code)]);
-        short(&self.on, &self.tool, self.nth, actions.collect())
+        short(&self.on, &self.tool, self.nth, self.optional, actions.collect())
     }
 }
 

@@ -65,15 +65,17 @@ impl Settings {
     /// The short keys as rules, then the script's own.
     pub fn rules(&self) -> Vec<Rule> {
         let rule = |on, action| Rule { on, actions: vec![action], ..Rule::default() };
+        // These describe what the server is like, and are no event that a host must meet.
+        let habit = |on, action| Rule { optional: true, ..rule(on, action) };
         let reply = |status| HttpReply { status, headers: Validated::default(), body: None, json: None };
         let short = [
-            self.stderr.clone().map(|text| rule(Trigger::Start, Action::Stderr(text))),
-            self.linger_ms.map(|ms| rule(Trigger::Eof, Action::DelayMs(ms))),
+            self.stderr.clone().map(|text| habit(Trigger::Start, Action::Stderr(text))),
+            self.linger_ms.map(|ms| habit(Trigger::Eof, Action::DelayMs(ms))),
             self.delay.as_deref().map(Delay::rule),
             self.hang.as_deref().map(Hang::rule),
             self.exit.as_deref().map(Exit::rule),
             self.status.map(|status| rule(Trigger::Http(None), Action::Http(Validated(reply(status))))),
-            self.ignore_eof.then(|| rule(Trigger::Eof, Action::Hang)),
+            self.ignore_eof.then(|| habit(Trigger::Eof, Action::Hang)),
         ];
         short.into_iter().flatten().chain(self.rule.iter().map(|rule| rule.0.clone())).collect()
     }

@@ -2,20 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::file_tree::{Bundle, FileTree};
 use super::filter::{Filter, admits};
+use super::probes::Probes;
+use super::standards;
 use crate::error::{Error, Result, suggestion};
-use crate::judge::{Witness, require_witness};
-use crate::parse::key_path::{KeyPath, require};
+use crate::judge::holds_on_silence;
+use crate::parse::key_path::KeyPath;
 use crate::parse::rulebook::Rulebook;
 use crate::parse::scenario::{self, Case, Context};
 use crate::parse::source::Source;
 
 /// The place of the bundled scenarios among the trees.
 const BUNDLED: usize = 0;
+/// How the id of a probe's file ends.
+pub const PROBE_SUFFIX: &str = ".probe";
 
 pub struct Corpus {
     pub rulebook: Rulebook,
@@ -23,6 +28,9 @@ pub struct Corpus {
     trees: Vec<FileTree>,
     /// Each scenario file's id and its tree.
     scenarios: BTreeMap<String, usize>,
+    /// Likewise for the probes.
+    probe_files: BTreeMap<String, usize>,
+    probes: OnceLock<Result<Probes>>,
     shared_steps: IndexMap<String, Source>,
 }
 
@@ -33,22 +41,31 @@ impl Corpus {
         let own = own.iter().filter(|folder| real_paths.insert(folder.canonicalize().unwrap_or(folder.to_path_buf())));
         let trees: Vec<_> = [bundle.scenarios.clone()].into_iter().chain(own.cloned().map(FileTree::Folder)).collect();
         let (mut rulebook, mut scenarios, mut shared_steps) = (Rulebook::default(), BTreeMap::new(), IndexMap::new());
+        let mut probe_files = BTreeMap::new();
         for (id, places) in index(&trees)? {
             let read = |place: usize| trees[place].read(&format!("{id}.toml"));
             if id.rsplit('/').next() == Some("rules") {
                 for place in places {
-                    read(place)?.iter().try_for_each(|source| rulebook.add(source))?;
+                    read(place)?.iter().try_for_each(|source| add_rules(&mut rulebook, source))?;
                 }
             } else if let [first, second, ..] = places[..] {
                 let [first, second] = [first, second].map(|place| trees[place].name(&format!("{id}.toml")));
                 return Err(Error::Input(format!("{first} and {second} have the same id, `{id}`; rename one of them")));
             } else if let Some(name) = id.strip_suffix(".steps") {
                 shared_steps.extend(read(places[0])?.map(|source| (name.to_owned(), source)));
+            } else if id.ends_with(PROBE_SUFFIX) {
+                probe_files.insert(id, places[0]);
             } else {
                 scenarios.insert(id, places[0]);
             }
         }
-        Ok(Self { rulebook, trees, scenarios, shared_steps })
+        Ok(Self { rulebook, trees, scenarios, probe_files, probes: OnceLock::new(), shared_steps })
+    }
+
+    /// They are read when they are first asked for, since many runs need none.
+    pub fn probes(&self) -> Result<&Probes> {
+        let read = || Probes::new(self.load_all(&self.probe_files, &[])?);
+        self.probes.get_or_init(read).as_ref().map_err(Clone::clone)
     }
 
     /// The cases that the filters admit. Fails with every invalid file among them, or on a filter that matches nothing.
@@ -65,8 +82,12 @@ impl Corpus {
     }
 
     pub fn matching(&self, filters: &[Filter]) -> Result<Vec<Case>> {
+        self.load_all(&self.scenarios, filters)
+    }
+
+    fn load_all(&self, files: &BTreeMap<String, usize>, filters: &[Filter]) -> Result<Vec<Case>> {
         let (mut cases, mut errors) = (Vec::new(), IndexSet::new());
-        for (id, place) in &self.scenarios {
+        for (id, place) in files {
             if !filters.is_empty() && !filters.iter().any(|filter| filter.may_match_in(id)) {
                 continue;
             }
@@ -80,12 +101,22 @@ impl Corpus {
 
     fn load(&self, id: &str, place: usize) -> Result<Vec<Case>> {
         let Some(source) = self.trees[place].read(&format!("{id}.toml"))? else { return Ok(Vec::new()) };
-        let context = Context { rulebook: &self.rulebook, shared_steps: &self.shared_steps };
-        let least = if place == BUNDLED { Witness::Observed } else { Witness::Output };
-        scenario::load(id, source, &context, |case| {
-            require(!case.rules.is_empty(), &KeyPath::of("rules"), "name at least one rule")?;
-            require_witness(case, least)
-        })
+        let (is_probe, is_bundled) = (id.ends_with(PROBE_SUFFIX), place == BUNDLED);
+        let context = Context { rulebook: &self.rulebook, shared_steps: &self.shared_steps, is_bundled };
+        scenario::load(id, source, &context, |case| standards::check(case, is_probe, is_bundled, &self.rulebook))
+    }
+}
+
+fn add_rules(rulebook: &mut Rulebook, source: &Source) -> Result<()> {
+    let earlier = rulebook.invariants.len();
+    rulebook.add(source)?;
+    match rulebook.invariants[earlier..].iter().find(|invariant| !holds_on_silence(&invariant.checks)) {
+        Some(invariant) => {
+            let cause =
+                "`always` must hold in a case in which nothing happens; give its events a `count` that admits 0";
+            Err(source.error_at(&KeyPath::of("rule").key(&invariant.rule.id).key("always"), cause))
+        }
+        None => Ok(()),
     }
 }
 

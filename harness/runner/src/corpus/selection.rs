@@ -39,6 +39,12 @@ impl Selection {
         corpus.select(&self.filters())
     }
 
+    /// Whether it takes in all portable scenarios, as a run for a claim of conformance does.
+    pub fn covers_all_portable(&self) -> bool {
+        let covers = |filter: &Filter| filter.matches("portable/");
+        self.rules.is_empty() && (self.filters.is_empty() || self.filters().iter().any(covers))
+    }
+
     pub fn wants(&self, case: &Case) -> bool {
         self.cites_a_wanted_rule(case) && (self.slow || !case.is_slow())
     }

@@ -17,7 +17,18 @@ impl Evidence {
     /// The contents of a kept tree are masked as they are stored, so only its paths are left to do here.
     pub fn mask(&mut self, secrets: &Secrets) {
         // No `..`, so that a new member cannot be forgotten.
-        let Self { bindings, given, events, processes, actions, steps, stop, processes_left, kept: _ } = self;
+        let Self {
+            bindings,
+            given,
+            events,
+            processes,
+            actions,
+            steps,
+            stop,
+            processes_left,
+            unmet_triggers: _,
+            kept: _,
+        } = self;
         bindings.passed_env.clear();
         let mut texts: Vec<&mut String> = given.iter_mut().flat_map(|file| [&mut file.path, &mut file.text]).collect();
         texts.extend(actions.iter_mut().map(|action| &mut action.text).chain(processes_left));

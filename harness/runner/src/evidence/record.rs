@@ -25,10 +25,19 @@ pub struct Evidence {
     pub steps: Vec<StepEvidence>,
     /// Why the case ended in the middle of its last step, or before its first.
     pub stop: Option<Stop>,
+    /// The mocks' rules that had to act and never did.
+    pub unmet_triggers: Vec<UnmetTrigger>,
     /// The names of the processes that still ran when the case ended.
     pub processes_left: Vec<String>,
     /// The sandbox's folder, if it was kept.
     pub kept: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UnmetTrigger {
+    pub mock: String,
+    /// The rule's `on`.
+    pub on: String,
 }
 
 /// With terminal escapes stripped.
@@ -91,6 +100,8 @@ pub enum Stop {
     /// The runner could not do its work.
     Error(String),
     Interrupted,
+    /// A control has shown what it had to.
+    GoalMet,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -146,6 +146,10 @@ impl Store {
             .doing(format_args!("write {}", path.display()))
     }
 
+    pub fn has_case(&self, host: &str, case: &str, repetition: usize) -> bool {
+        self.case_path(host, case, repetition).exists()
+    }
+
     pub fn read_case(&self, host: &str, case: &str, repetition: usize) -> Result<Option<CaseRecord>> {
         let path = self.case_path(host, case, repetition);
         if !path.exists() {

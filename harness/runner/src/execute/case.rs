@@ -65,7 +65,8 @@ async fn run(
     let trees = store.map(|store| TreeKeeper::new(store, &host.secrets));
     let recorder = Recorder::new(evidence, fixture.journal.clone(), trees);
     let hosts = HostProcesses::new(worker.supervisor(&host.hostcheck)?);
-    let mut runner = StepRunner::new(&fixture, Watcher::new(hosts, recorder, &fixture.journal));
+    let watcher = Watcher::new(hosts, recorder, &fixture.journal, fixture.plan.goal.as_ref());
+    let mut runner = StepRunner::new(case, &fixture, watcher);
 
     let outcome = match fixture.brief(&mut runner.watcher.hosts.supervisor, host, workspace).await {
         Ok(()) => run_within_deadline(&mut runner, &fixture, workspace).await,
@@ -74,15 +75,15 @@ async fn run(
     if outcome.is_err() {
         runner.cut_short();
     }
-    let disturbance = mark.disturbance_since(workspace);
+    let (unmet_triggers, disturbance) = (fixture.unmet_triggers(), mark.disturbance_since(workspace));
 
     let Watcher { hosts, recorder, .. } = runner.watcher;
     let (processes_left, idle) = hosts.supervisor.clear().await;
     worker.idle_supervisor = idle;
     tracing::debug!(left = processes_left.len(), "processes ended");
-    let went_well = matches!(outcome, Ok(true));
+    let went_well = matches!(outcome, Ok(true) | Err(Stop::GoalMet));
     Ok(Execution {
-        evidence: Evidence { stop: outcome.err(), processes_left, ..recorder.evidence },
+        evidence: Evidence { stop: outcome.err(), unmet_triggers, processes_left, ..recorder.evidence },
         went_well,
         disturbance,
     })

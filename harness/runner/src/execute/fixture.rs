@@ -16,7 +16,7 @@ use super::supervisor::Supervisor;
 use super::worker::Worker;
 use super::workspace::Workspace;
 use crate::error::{Doing, Result};
-use crate::evidence::Stop;
+use crate::evidence::{Stop, UnmetTrigger};
 use crate::parse::layout::Layout;
 use crate::parse::placeholder::{Meaning, Placeholder};
 use crate::parse::scenario::{Case, Content, FileEntry};
@@ -157,6 +157,14 @@ impl Fixture {
         }
         self.model.settle().await;
         self.browser.settle().await;
+    }
+
+    pub fn unmet_triggers(&self) -> Vec<UnmetTrigger> {
+        let mut unmet = Vec::new();
+        for (name, mock) in &self.mocks {
+            unmet.extend(mock.unmet_triggers().into_iter().map(|on| UnmetTrigger { mock: name.clone(), on }));
+        }
+        unmet
     }
 
     /// Tells the supervisor of this case. It gives the hosts their own view of `/etc` if the case has files for it,

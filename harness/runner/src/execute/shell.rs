@@ -29,7 +29,7 @@ pub fn shell(
         Stop::Skipped(reason) => Error::Input(format!("{} cannot run on {}: {reason}", case.id, host.profile.name)),
         Stop::Error(cause) => Error::Harness(cause),
         Stop::Fault(fault) => Error::Harness(fault.message),
-        Stop::Interrupted => Error::Harness("interrupted".to_owned()),
+        Stop::Interrupted | Stop::GoalMet => Error::Harness("interrupted".to_owned()),
     })
 }
 

@@ -8,9 +8,9 @@ use tokio::time::{Instant, timeout_at};
 use super::fixture::Fixture;
 use super::wait::{Wait, Watcher};
 use crate::evidence::{Cursor, Stop, running};
-use crate::judge::{self, Captures};
+use crate::judge::{Progress, revisions_spoken};
 use crate::parse::adapter::Answer;
-use crate::parse::scenario::{Browse, FileEntry, Observation};
+use crate::parse::scenario::{Browse, Case, FileEntry, Observation};
 use crate::plan::{Action, Launch, PlannedStep};
 use crate::results::FailureKind;
 
@@ -20,12 +20,12 @@ const GRACE_PERIOD: Duration = Duration::from_secs(3);
 pub struct StepRunner<'a> {
     fixture: &'a Fixture,
     pub watcher: Watcher<'a>,
-    captures: Captures,
+    progress: Progress<'a>,
 }
 
 impl<'a> StepRunner<'a> {
-    pub fn new(fixture: &'a Fixture, watcher: Watcher<'a>) -> Self {
-        Self { fixture, watcher, captures: Captures::default() }
+    pub fn new(case: &'a Case, fixture: &'a Fixture, watcher: Watcher<'a>) -> Self {
+        Self { fixture, watcher, progress: Progress::new(case) }
     }
 
     /// Stops at the first step whose checks fail. Returns whether all held.
@@ -34,14 +34,15 @@ impl<'a> StepRunner<'a> {
         for (index, step) in steps.iter().enumerate() {
             // A check of the whole run compares a file with what it held before the first step.
             let comparing = if index == 0 { &steps[..] } else { &steps[index..=index] };
-            let may_change = comparing.iter().flat_map(|step| compared_paths(&step.observation)).collect();
-            let may_change = self.captures.fill::<Vec<String>>(&may_change).map_err(Stop::Error)?;
+            let observations = comparing.iter().map(|step| &step.observation).chain(&self.fixture.plan.goal);
+            let may_change = observations.flat_map(compared_paths).collect();
+            let may_change = self.progress.captures.fill::<Vec<String>>(&may_change).map_err(Stop::Error)?;
             let process = self.watcher.hosts.addressed(step.session.as_deref());
             self.watcher.recorder.begin_step(process, &may_change)?;
             tracing::debug!(step = index + 1, intent = step.name, "step begins");
 
             self.run_step(step).await?;
-            let held = self.checks_hold(&step.observation).await?;
+            let held = self.checks_hold(&step.observation, index + 1 == steps.len()).await?;
             self.watcher.recorder.end_step()?;
             if !held {
                 return Ok(false);
@@ -56,18 +57,21 @@ impl<'a> StepRunner<'a> {
         let Some(step) = recorder.evidence.steps.len().checked_sub(1) else { return };
         recorder.catch_up(&self.watcher.hosts);
         recorder.stop_clock();
-        if let Ok(observation) = self.captures.fill(&self.fixture.plan.steps[step].observation) {
+        let plan = &self.fixture.plan;
+        if let Ok(observation) =
+            self.progress.captures.fill(plan.goal.as_ref().unwrap_or(&plan.steps[step].observation))
+        {
             recorder.look_at_files(&observation);
         }
     }
 
     async fn run_step(&mut self, step: &PlannedStep) -> Result<(), Stop> {
         if let Some(calls) = &step.calls {
-            self.fixture.model.script(self.captures.fill(calls).map_err(Stop::Error)?.into_owned());
+            self.fixture.model.script(self.progress.captures.fill(calls).map_err(Stop::Error)?.into_owned());
         }
         let awaited = Observation { until: step.observation.until.clone(), ..Observation::default() };
-        let awaited = self.captures.fill(&awaited).map_err(Stop::Error)?;
-        let action = self.captures.fill(&step.action).map_err(Stop::Error)?;
+        let awaited = self.progress.captures.fill(&awaited).map_err(Stop::Error)?;
+        let action = self.progress.captures.fill(&step.action).map_err(Stop::Error)?;
         let usual_end = self.act(&action, step).await?;
         self.watcher.wait(if awaited.until.is_some() { Wait::Until(&awaited) } else { usual_end }).await?;
         self.watcher.recorder.stop_clock();
@@ -75,26 +79,30 @@ impl<'a> StepRunner<'a> {
         self.watcher.catch_up()
     }
 
-    /// While a check fails, servers that the host left behind get a moment to stop.
-    async fn checks_hold(&mut self, observation: &Observation) -> Result<bool, Stop> {
+    /// While a check fails, or a mock's rule has yet to act, servers that the host left behind get a moment to stop.
+    async fn checks_hold(&mut self, observation: &Observation, is_last: bool) -> Result<bool, Stop> {
         let grace_ends = Instant::now() + GRACE_PERIOD;
-        loop {
+        let outcome = loop {
             let recorder = &mut self.watcher.recorder;
             let step = recorder.step_index();
-            let of_captures = self.captures.take(observation, &recorder.evidence, step).map_err(Stop::Error)?;
-            let filled = self.captures.fill(observation).map_err(Stop::Error)?;
-            recorder.look_at_files(&filled);
-            let held = judge::step_findings(&filled, of_captures, &recorder.evidence, step).hold();
+            let (filled, of_captures) =
+                self.progress.capture(observation, &recorder.evidence, step).map_err(Stop::Error)?;
+            recorder.look_at_files(self.fixture.plan.goal.as_ref().unwrap_or(&filled));
+            let revisions = || revisions_spoken(&recorder.evidence);
+            let outcome = self.progress.assess(&filled, of_captures, &recorder.evidence, step, revisions);
+            let is_final = outcome.all_held() && (!is_last || self.fixture.unmet_triggers().is_empty());
             let servers_may_stop = !self.watcher.hosts.any_runs() && running(&recorder.evidence.events) > 0;
-            recorder.step_mut().ended_early = held && servers_may_stop;
-            if held || !servers_may_stop {
-                return Ok(held);
+            recorder.step_mut().ended_early = is_final && servers_may_stop;
+            if is_final || !servers_may_stop {
+                break outcome;
             }
             match timeout_at(grace_ends, self.watcher.next_change()).await {
                 Ok(changed) => changed?,
-                Err(_) => return Ok(false),
+                Err(_) => break outcome,
             }
-        }
+        };
+        self.progress.accept(&outcome);
+        Ok(outcome.lets_the_case_go_on())
     }
 
     /// Returns what ends the step if it has no `until`.

@@ -31,13 +31,15 @@ pub enum Wait<'a> {
 pub struct Watcher<'a> {
     pub hosts: HostProcesses,
     pub recorder: Recorder<'a>,
+    /// What ends the case early, if it is a control.
+    goal: Option<&'a Observation>,
     journal: Journal,
     journal_grew: watch::Receiver<usize>,
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(hosts: HostProcesses, recorder: Recorder<'a>, journal: &Journal) -> Self {
-        Self { hosts, recorder, journal: journal.clone(), journal_grew: journal.subscribe() }
+    pub fn new(hosts: HostProcesses, recorder: Recorder<'a>, journal: &Journal, goal: Option<&'a Observation>) -> Self {
+        Self { hosts, recorder, goal, journal: journal.clone(), journal_grew: journal.subscribe() }
     }
 
     pub async fn wait(&mut self, wait: Wait<'_>) -> Result<(), Stop> {
@@ -98,11 +100,17 @@ impl<'a> Watcher<'a> {
         self.catch_up()
     }
 
-    /// Also ends the case if a host has crashed or floods it.
+    /// Also ends the case if a host has crashed or floods it, or if a control has reached its goal.
     pub fn catch_up(&mut self) -> Result<(), Stop> {
         self.recorder.catch_up(&self.hosts);
         if self.journal.overflowed() {
             return Err(Stop::fault(FailureKind::Flood, "the host sent more than the journal holds"));
+        }
+        if let Some(goal) = self.goal {
+            self.recorder.look_at_files(goal);
+            if judge::expect_findings(goal, &self.recorder.evidence, self.recorder.step_index()).hold() {
+                return Err(Stop::GoalMet);
+            }
         }
         self.hosts.check_health()
     }

@@ -24,17 +24,23 @@ pub fn until_findings(observation: &Observation, evidence: &Evidence, step: usiz
     }
 }
 
-/// What does not hold of a step that has ended: its `until`, then its captures, then its `expect` tables.
-pub fn step_findings(observation: &Observation, of_captures: Findings, evidence: &Evidence, step: usize) -> Findings {
-    let mut findings = until_findings(observation, evidence, step);
-    findings.append(of_captures);
-    for (index, table) in observation.expect.iter().enumerate() {
-        findings.append(judge(table, &KeyPath::of("expect").index(index), Window { evidence, step, whole_run: false }));
+pub fn expect_findings(observation: &Observation, evidence: &Evidence, step: usize) -> Findings {
+    judge_all("expect", &observation.expect, Window { evidence, step, whole_run: false })
+}
+
+pub fn given_findings(observation: &Observation, evidence: &Evidence, step: usize) -> Findings {
+    judge_all("given", &observation.given, Window { evidence, step, whole_run: false })
+}
+
+fn judge_all(key: &str, tables: &[Checks], window: Window<'_>) -> Findings {
+    let mut findings = Findings::default();
+    for (index, table) in tables.iter().enumerate() {
+        findings.append(judge(table, &KeyPath::of(key).index(index), window));
     }
     findings
 }
 
-fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Findings {
+pub(super) fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Findings {
     let window = Window { whole_run: window.whole_run || table.whole_run, ..window };
     let (evidence, step) = (window.evidence, &window.evidence.steps[window.step]);
     let mut findings = Findings::default();
@@ -42,7 +48,7 @@ fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Findings {
         (Some(wanted), None) => findings.add(at.key("exit"), wanted, "a process that has not ended"),
         (wanted, exit) => findings.count(at.key("exit"), wanted, exit.unwrap_or(0)),
     }
-    findings.count(at.key("ms"), table.ms, step.ended_ms - window.began_ms());
+    findings.count(at.key("ms"), table.ms, step.ended_ms.saturating_sub(window.began_ms()));
     if table.reads_output() {
         let printed =
             if window.whole_run { evidence.output_up_to(window.step) } else { evidence.output_of(window.step) };
@@ -52,7 +58,7 @@ fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Findings {
     let since = if window.whole_run { 0 } else { window.step };
     files::judge(table, at, evidence, since..=window.step, &mut findings);
     judge_alternatives(table, at, window, &mut findings);
-    findings.all.iter_mut().for_each(|finding| finding.rule.clone_from(&table.rule));
+    findings.all.iter_mut().for_each(|finding| finding.rule = table.subject().cloned());
     findings
 }
 

@@ -19,6 +19,19 @@ pub struct Finding {
     pub events: Vec<usize>,
 }
 
+impl Finding {
+    /// The check's stable name, such as `step 1: expect.exit`. `step` counts from 0.
+    pub fn name(&self, step: usize) -> String {
+        let at = self.at.dotted().replacen("expect[0]", "expect", 1).replacen("given[0]", "given", 1);
+        format!("step {}: {at}", step + 1)
+    }
+
+    /// The lines that follow the name in a message.
+    pub fn details(&self) -> String {
+        format!("expected: {}\n    seen: {}", self.expected, self.seen)
+    }
+}
+
 #[derive(Default)]
 pub struct Findings {
     pub all: Vec<Finding>,

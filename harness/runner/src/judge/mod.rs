@@ -3,24 +3,31 @@
 //! Nothing here touches the system, so kept evidence gets the verdict that its run did. `execute` asks the same
 //! questions while a case runs, to know when a step's `until` holds and whether to go on.
 
+mod basis;
 mod capture;
 mod checks;
 mod events;
 mod files;
 mod finding;
+mod invariants;
 mod masked;
 mod mock;
 mod model;
 mod output;
+mod progress;
 mod redact;
+mod revision;
 mod silence;
 mod snapshot;
+mod symptoms;
 mod timeline;
 mod verdict;
 
-pub use self::capture::Captures;
-pub use self::checks::{step_findings, until_findings};
+pub use self::checks::{expect_findings, until_findings};
 pub use self::masked::judge_and_mask;
-pub use self::silence::{Witness, require_witness};
+pub use self::progress::Progress;
+pub use self::revision::{Revisions, mocks_without_handshake, revisions_spoken};
+pub use self::silence::{Witness, holds_on_silence, require_witness};
+pub use self::symptoms::{Basic, basics_not_shown};
 pub use self::timeline::{Transcript, transcript};
-pub use self::verdict::{Verdict, judge};
+pub use self::verdict::{Assessment, Verdict, judge};

@@ -17,10 +17,23 @@ pub enum Witness {
     Observed,
 }
 
+/// Whether a host that does nothing at all keeps these checks.
+pub fn holds_on_silence(table: &Checks) -> bool {
+    witness(table, &silence()) == Witness::Nothing
+}
+
+fn silence() -> Evidence {
+    Evidence { steps: vec![StepEvidence::default()], ..Evidence::default() }
+}
+
 /// Refuses a case unless one of its tables asks for at least this much.
 pub fn require_witness(case: &Case, least: Witness) -> Result<(), Mistake> {
-    let silence = Evidence { steps: vec![StepEvidence::default()], ..Evidence::default() };
+    let silence = silence();
     let tables = case.steps.iter().flat_map(|step| step.observation.tables());
+    if let Some(goal) = case.control.as_ref().and_then(|control| control.goal.as_ref()) {
+        let demands_something = goal.tables().any(|(_, table)| !holds_on_silence(table) || !table.file.is_empty());
+        require(demands_something, &KeyPath::of("control"), "the control must check something that happens")?;
+    }
     let strongest = tables.map(|(_, table)| witness(table, &silence)).max().unwrap_or(Witness::Nothing);
     let host = if strongest == Witness::Nothing { "does nothing" } else { "only prints the expected text" };
     let advice = "add a check of something that must happen, such as `expect.mock.NAME.started = true`";

@@ -1,27 +1,25 @@
 //! From a case and its evidence to a verdict.
 
-use hostcheck_mocks::Event;
-
-use super::capture::Captures;
-use super::checks::{step_findings, until_findings};
+use super::basis::{missed_goal, missed_trigger};
 use super::finding::{Finding, Findings};
+use super::invariants;
+use super::progress::{Progress, StepOutcome};
 use super::redact::Redactor;
+use super::revision::Revisions;
 use super::snapshot::snapshot;
-use crate::evidence::{Evidence, Fault, NotKept, Observed, Stop};
+use crate::evidence::{Evidence, Fault, NotKept, Stop};
 use crate::parse::key_path::KeyPath;
-use crate::parse::scenario::Case;
+use crate::parse::scenario::{Case, Observation};
 use crate::plan::{self, HostProfile, NoPlan};
-use crate::results::{Failure, FailureKind};
-use crate::text::abridged;
+use crate::results::{Failure, FailureKind, Untested, Why};
 
-/// The rule that a host breaks by sending a malformed message, in any scenario.
-const WELL_FORMED: &str = "mcp.rpc.well-formed";
-
+#[derive(Clone)]
 pub enum Verdict {
     /// All checks held. With what the case pins, if anything.
     Held(Option<String>),
     /// The `moments` of each failure count events here. The timeline's own places go in once that is made.
     Failed(Vec<Failure>),
+    /// The case did not run, or it ran and tested none of its rules.
     Skipped(String),
     /// The runner could not do its work.
     Error(String),
@@ -30,116 +28,242 @@ pub enum Verdict {
     Interrupted,
 }
 
+/// A verdict, and the cited rules that it does not cover.
+#[derive(Clone)]
+pub struct Assessment {
+    pub verdict: Verdict,
+    pub untested: Vec<Untested>,
+}
+
+impl From<Verdict> for Assessment {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, untested: Vec::new() }
+    }
+}
+
 impl From<NotKept> for Verdict {
     fn from(NotKept(what): NotKept) -> Self {
         Self::MustRunAgain(format!("the evidence does not hold {what}"))
     }
 }
 
-pub fn judge(case: &Case, host: &HostProfile, evidence: &Evidence) -> Verdict {
-    let fault = match &evidence.stop {
-        Some(Stop::Skipped(reason)) => return Verdict::Skipped(reason.clone()),
-        Some(Stop::Error(cause)) => return Verdict::Error(cause.clone()),
-        Some(Stop::Interrupted) => return Verdict::Interrupted,
-        Some(Stop::Fault(fault)) => Some(fault),
-        None => None,
-    };
-    let malformed = evidence.events.iter().find_map(malformed);
-    let mut failures = match (judge_steps(case, host, evidence, fault), &malformed) {
-        (Ok(Verdict::Failed(failures)), _) => failures,
-        (Ok(Verdict::Held(_)), Some(_)) => Vec::new(),
-        (Ok(verdict) | Err(verdict), _) => return verdict,
-    };
-    failures.extend(malformed);
-    let redactor = Redactor::new(case, &evidence.bindings);
-    failures.iter_mut().for_each(|failure| failure.message = redactor.places(&failure.message));
-    Verdict::Failed(failures)
+impl From<NoPlan> for Verdict {
+    fn from(no_plan: NoPlan) -> Self {
+        match no_plan {
+            NoPlan::Skip(reasons) => Self::Skipped(plan::in_words(&reasons)),
+            NoPlan::Error(cause) => Self::MustRunAgain(cause),
+        }
+    }
 }
 
-/// Stops at the first step that fails. The error is a verdict that says nothing about the host.
-fn judge_steps(
-    case: &Case,
-    host: &HostProfile,
-    evidence: &Evidence,
-    fault: Option<&Fault>,
-) -> Result<Verdict, Verdict> {
-    let mut observations = plan::observations(case, host, &evidence.bindings).map_err(|no_plan| match no_plan {
-        NoPlan::Skip(reasons) => Verdict::Skipped(plan::in_words(&reasons)),
-        NoPlan::Error(cause) => Verdict::MustRunAgain(cause),
-    })?;
-    let mut captures = Captures::default();
-    for (step, observation) in observations.iter_mut().enumerate() {
-        let Some(recorded) = evidence.steps.get(step) else {
-            return Err(Verdict::MustRunAgain(format!("the run stopped after step {step}, where a check failed then")));
-        };
-        // A step that the host cut short has only got as far as its `until`.
-        let fault = fault.filter(|_| step + 1 == evidence.steps.len());
-        let of_captures = match fault {
-            Some(_) => Findings::default(),
-            None => captures.take(observation, evidence, step).map_err(Verdict::Error)?,
-        };
-        *observation = captures.fill(observation).map_err(Verdict::Error)?.into_owned();
-        let findings = match fault {
-            Some(_) => until_findings(observation, evidence, step),
-            None => step_findings(observation, of_captures, evidence, step),
-        };
-        if let Some(missing) = findings.not_kept {
+impl Assessment {
+    /// Notes that the case says nothing about those of its rules that have no entry yet.
+    pub fn leave_untested(&mut self, case: &Case, why: Why, message: &str) {
+        self.untested.retain(|untested| !untested.partly);
+        for rule in case.subjects() {
+            if !self.untested.iter().any(|untested| untested.rule == *rule) {
+                self.untested.push(Untested::new(rule, why, message));
+            }
+        }
+    }
+}
+
+/// `revisions` are those that the host spoke.
+pub fn judge(case: &Case, host: &HostProfile, evidence: &Evidence, revisions: &Revisions) -> Assessment {
+    let fault = match &evidence.stop {
+        Some(Stop::Skipped(reason)) => return Verdict::Skipped(reason.clone()).into(),
+        Some(Stop::Error(cause)) => return Verdict::Error(cause.clone()).into(),
+        Some(Stop::Interrupted) => return Verdict::Interrupted.into(),
+        Some(Stop::Fault(fault)) => Some(fault),
+        Some(Stop::GoalMet) | None => None,
+    };
+    let mut judge = Judge { case, host, evidence, revisions, progress: Progress::new(case) };
+    let judged = if case.goal.is_some() { judge.control() } else { judge.steps(fault) };
+    let mut assessment = match judged {
+        Ok(verdict) if case.goal.is_none() => judge.complete(verdict),
+        Ok(verdict) | Err(verdict) => verdict.into(),
+    };
+    hide_places(&mut assessment, &Redactor::new(case, &evidence.bindings));
+    assessment
+}
+
+/// An error of its methods is a verdict that says nothing about the host.
+struct Judge<'a> {
+    case: &'a Case,
+    host: &'a HostProfile,
+    evidence: &'a Evidence,
+    revisions: &'a Revisions,
+    progress: Progress<'a>,
+}
+
+impl Judge<'_> {
+    fn control(&self) -> Result<Verdict, Verdict> {
+        let goal = plan::goal(self.case, self.host, &self.evidence.bindings)?;
+        match missed_goal(&goal, self.evidence) {
+            None => Ok(Verdict::Held(None)),
+            Some(_) if matches!(self.evidence.stop, Some(Stop::GoalMet)) => {
+                Err(Verdict::MustRunAgain("its control ended before what it now has to show".to_owned()))
+            }
+            Some(cause) => Ok(Verdict::Skipped(cause)),
+        }
+    }
+
+    /// Stops at the first step that fails.
+    fn steps(&mut self, fault: Option<&Fault>) -> Result<Verdict, Verdict> {
+        let Self { case, host, evidence, .. } = *self;
+        let mut observations = plan::observations(case, host, &evidence.bindings)?;
+        for (step, observation) in observations.iter_mut().enumerate() {
+            if step == evidence.steps.len() {
+                return self.stopped_before(step);
+            }
+            let fault = fault.filter(|_| step + 1 == evidence.steps.len());
+            let outcome = self.step(observation, step, fault.is_some())?;
+            self.progress.accept(&outcome);
+            // A host that waits for something that never came is not at fault, unlike one that crashes.
+            if let Some(cause) = outcome.not_reached.filter(|_| fault.is_none_or(|it| it.kind == FailureKind::Hang)) {
+                return Ok(Verdict::Skipped(cause));
+            }
+            let mut failures = fault.map(|fault| self.fault_failures(fault, step)).unwrap_or_default();
+            failures.extend(outcome.blamed.iter().map(|finding| self.check_failure(finding, step)));
+            if !failures.is_empty() {
+                return Ok(Verdict::Failed(failures));
+            }
+            if let Some(Fault { message, .. }) = fault.filter(|_| !case.is_probe()) {
+                return Ok(Verdict::Skipped(format!("step {}: {message}", step + 1)));
+            }
+        }
+        match missed_trigger(case, evidence) {
+            Some(cause) => Ok(Verdict::Skipped(cause)),
+            None => Ok(Verdict::Held(snapshot(case, host, &observations, &self.progress.captures, evidence)?)),
+        }
+    }
+
+    /// Leaves the captured text in `observation`.
+    fn step(
+        &mut self,
+        observation: &mut Observation,
+        step: usize,
+        was_cut_short: bool,
+    ) -> Result<StepOutcome, Verdict> {
+        // A step that the host cut short has only got as far as its `until`. A probe takes what there is.
+        if was_cut_short && !self.case.is_probe() {
+            (observation.capture, observation.expect) = Default::default();
+        }
+        let (filled, of_captures): (_, Findings) =
+            self.progress.capture(observation, self.evidence, step).map_err(Verdict::Error)?;
+        *observation = filled.into_owned();
+        let mut outcome =
+            self.progress.assess(observation, of_captures, self.evidence, step, || self.revisions.clone());
+        if let Some(missing) = outcome.not_kept.take() {
             return Err(missing.into());
         }
-        if !findings.hold() && recorded.ended_early {
+        if !outcome.all_held() && self.evidence.steps[step].ended_early {
             let cause = format!("a check of step {} fails, but its servers were not given time to stop", step + 1);
             return Err(Verdict::MustRunAgain(cause));
         }
-        if fault.is_some() || !findings.hold() {
-            return Ok(Verdict::Failed(failures(case, step, fault, &findings.all)));
+        Ok(outcome)
+    }
+
+    /// The execution ended after a step that is not held against the host now.
+    fn stopped_before(&self, step: usize) -> Result<Verdict, Verdict> {
+        let was_cut_short = self.evidence.stop.is_some();
+        if self.progress.unbinding_broken.is_empty() && !was_cut_short {
+            return Err(Verdict::MustRunAgain(format!("the run stopped after step {step}, where a check failed then")));
+        }
+        Ok(Verdict::Skipped(format!("the case could not go on after step {step}")))
+    }
+
+    /// A crash or a hang blames the rules of its step.
+    fn fault_failures(&self, Fault { kind, message }: &Fault, step: usize) -> Vec<Failure> {
+        let case = self.case;
+        let mut rules = case.subjects_of([&case.steps[step]]);
+        if rules.is_empty() {
+            rules = if case.subjects().is_empty() { vec![String::new()] } else { case.subjects().to_vec() };
+        }
+        // What a probe saw before the fault still stands.
+        rules.retain(|rule| !case.is_probe() && (*kind != FailureKind::Hang || self.counts(rule)));
+        let check = format!("step {}", step + 1);
+        let failure = |rule| Failure {
+            rule,
+            kind: *kind,
+            message: format!("{check}: {message}"),
+            check: Some(check.clone()),
+            line: self.line_of(step, &KeyPath::default()),
+            moments: Vec::new(),
+        };
+        rules.into_iter().map(failure).collect()
+    }
+
+    fn counts(&self, rule: &str) -> bool {
+        self.revisions.bind(self.case, rule) && self.progress.without_basis.iter().all(|it| it.rule != rule)
+    }
+
+    fn check_failure(&self, finding: &Finding, step: usize) -> Failure {
+        let check = finding.name(step);
+        Failure {
+            rule: finding.rule.clone().unwrap_or_default(),
+            kind: FailureKind::Check,
+            message: format!("{check}\n{}", finding.details()),
+            check: Some(check),
+            line: self.line_of(step, &finding.at),
+            moments: finding.events.clone(),
         }
     }
-    Ok(Verdict::Held(snapshot(case, host, &observations, &captures, evidence)?))
-}
 
-/// One for each rule that the fault or a finding blames.
-fn failures(case: &Case, step: usize, fault: Option<&Fault>, findings: &[Finding]) -> Vec<Failure> {
-    let tree = case.source.tree().ok();
-    let line_of =
-        |at: &KeyPath| Some(case.source.line_of(case.steps[step].origin.join(at).span_in(tree.as_ref()?).start));
-    // The runner's own cases cite no rule.
-    let all_rules = if case.rules.is_empty() { &[String::new()][..] } else { &case.rules };
-    let blaming = |rules: &[String], failure: Failure| -> Vec<Failure> {
-        rules.iter().map(|rule| Failure { rule: rule.clone(), ..failure.clone() }).collect()
-    };
-    let (step_name, mut failures) = (format!("step {}", step + 1), Vec::new());
-    if let Some(Fault { kind, message }) = fault {
-        let (message, check) = (format!("{step_name}: {message}"), Some(step_name.clone()));
-        let line = line_of(&KeyPath::default());
-        failures.extend(blaming(
-            all_rules,
-            Failure { rule: String::new(), kind: *kind, check, message, line, moments: Vec::new() },
-        ));
+    fn line_of(&self, step: usize, at: &KeyPath) -> Option<usize> {
+        let source = &self.case.source;
+        Some(source.line_of(self.case.steps[step].origin.join(at).span_in(&source.tree().ok()?).start))
     }
-    for Finding { at, rule, expected, seen, events } in findings {
-        let check = format!("{step_name}: {}", at.dotted().replacen("expect[0]", "expect", 1));
-        let failure = Failure {
-            rule: String::new(),
-            kind: FailureKind::Check,
-            message: format!("{check}\nexpected: {expected}\n    seen: {seen}"),
-            check: Some(check),
-            line: line_of(at),
-            moments: events.clone(),
+
+    /// Adds the rules that were not tested, and the failures of those that are checked in every case.
+    fn complete(self, verdict: Verdict) -> Assessment {
+        let untested = self.untested(&verdict);
+        let mut assessment = Assessment { verdict, untested };
+        match assessment.verdict.clone() {
+            Verdict::Skipped(cause) => assessment.leave_untested(self.case, Why::NotReached, &cause),
+            Verdict::Held(_)
+                if !assessment.untested.is_empty() && assessment.untested.len() == self.case.subjects().len() =>
+            {
+                assessment.verdict = Verdict::Skipped(assessment.untested[0].message.clone());
+            }
+            _ => {}
+        }
+        let mut broken = invariants::failures(self.case, self.host, self.evidence, self.revisions);
+        if !broken.is_empty() && !self.case.is_probe() {
+            if let Verdict::Failed(own) = assessment.verdict {
+                broken.splice(0..0, own);
+            }
+            assessment.verdict = Verdict::Failed(broken);
+        }
+        if let Verdict::Failed(failures) = &assessment.verdict {
+            assessment.untested.retain(|untested| failures.iter().all(|failure| failure.rule != untested.rule));
+        }
+        assessment
+    }
+
+    fn untested(&self, verdict: &Verdict) -> Vec<Untested> {
+        let spoken = Vec::from_iter(self.revisions.0.iter().copied()).join(" and ");
+        let of_rule = |rule: &String| {
+            let without_basis = self.progress.without_basis.iter().find(|untested| untested.rule == *rule);
+            if self.revisions.bind(self.case, rule) {
+                return without_basis.cloned();
+            }
+            let is_broken = self.progress.unbinding_broken.contains(rule);
+            let is_known = is_broken || (matches!(verdict, Verdict::Held(_)) && without_basis.is_none());
+            let message = format!("`{rule}` does not bind in revision {spoken}, which the host spoke");
+            Some(Untested { held: is_known.then_some(!is_broken), ..Untested::new(rule, Why::OtherRevision, message) })
         };
-        failures.extend(blaming(if rule.is_some() { rule.as_slice() } else { all_rules }, failure));
+        self.case.subjects().iter().filter_map(of_rule).collect()
     }
-    failures
 }
 
-fn malformed(observed: &Observed) -> Option<Failure> {
-    let Event::Malformed { problem, text } = observed.event() else { return None };
-    let mock = &observed.entry.source;
-    Some(Failure {
-        rule: WELL_FORMED.to_owned(),
-        kind: FailureKind::Always,
-        check: None,
-        message: format!("a malformed message to `{mock}`: {problem}\n    seen: {}", abridged(text, 2000)),
-        line: None,
-        moments: vec![observed.index],
-    })
+/// Sandbox paths and ports differ from run to run, so messages show placeholders for them.
+fn hide_places(Assessment { verdict, untested }: &mut Assessment, redactor: &Redactor) {
+    let mut messages: Vec<&mut String> = untested.iter_mut().map(|untested| &mut untested.message).collect();
+    match verdict {
+        Verdict::Failed(failures) => messages.extend(failures.iter_mut().map(|failure| &mut failure.message)),
+        Verdict::Skipped(reason) => messages.push(reason),
+        _ => {}
+    }
+    messages.into_iter().for_each(|message| *message = redactor.places(message));
 }

@@ -22,6 +22,8 @@ pub struct Plan {
     /// The sandbox needs the certificate of the mocks' authority.
     pub needs_authority: bool,
     pub steps: Vec<PlannedStep>,
+    /// In a control, the checks that end it as soon as they hold.
+    pub goal: Option<Observation>,
     /// How long all steps together may take.
     pub deadline: Duration,
 }

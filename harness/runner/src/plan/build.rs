@@ -31,13 +31,14 @@ pub fn ports_needed(case: &Case, host: &HostProfile) -> Vec<PortUse> {
     ports.into_iter().collect()
 }
 
-/// Every reason why the host cannot run the case. It runs if there is none.
+/// Every reason why the host cannot run the case, as far as they are known without measuring it.
 pub fn reasons_to_skip(case: &Case, host: &HostProfile, rulebook: &Rulebook) -> Vec<SkipReason> {
     let mut reasons = Vec::new();
     if let Some(needed) = case.os.filter(|os| os.to_string() != host.os) {
         reasons.push(SkipReason::Os { needed, actual: host.os.clone() });
     }
-    for name in case.needs.iter().filter(|feature| !host.adapter.features.contains(feature)) {
+    let promises = case.needs.iter().filter(|feature| !rulebook.is_measured(feature));
+    for name in promises.filter(|feature| !host.adapter.features.contains(feature)) {
         let meaning = rulebook.feature(name).unwrap_or_default().to_owned();
         reasons.push(SkipReason::Feature { name: name.clone(), meaning });
     }
@@ -58,6 +59,7 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
     let mut scripts = IndexMap::new();
     for (name, mock) in &case.mocks {
         match mock.filled(&mut |placeholder| resolver.value(placeholder)) {
+            Ok(script) if case.in_both_eras => drop(scripts.insert(name.clone(), script.in_both_eras())),
             Ok(script) => drop(scripts.insert(name.clone(), script)),
             Err(cause) => resolver.errors.push(format!("the script of the mock `{name}`: {cause}")),
         }
@@ -73,6 +75,7 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
 
     let mut commands = Commands { config: &mut config, setup: &setup };
     let steps = case.steps.iter().map(|step| plan_step(step, &mut commands)).collect();
+    let goal = config.resolver.filled(&case.goal);
     finish(config.resolver)?;
 
     let is_authority = |name: &String| Placeholder::named(name).is_some_and(|it| it.meaning == Meaning::Authority);
@@ -81,6 +84,7 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
         scripts,
         needs_authority: bindings.uses_tls() || case.placeholders.iter().any(is_authority),
         steps,
+        goal,
         deadline: Duration::from_secs_f64(case.waits_s + f64::from(host.adapter.patience_s())),
     })
 }
@@ -90,6 +94,13 @@ pub fn observations(case: &Case, host: &HostProfile, bindings: &Bindings) -> Res
     let mut resolver = Resolver::new(&host.adapter, bindings);
     let observations = case.steps.iter().map(|step| resolver.filled(&step.observation)).collect();
     finish(resolver).map(|()| observations)
+}
+
+/// What a control waits for, with these bindings' values in it.
+pub fn goal(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Observation, NoPlan> {
+    let mut resolver = Resolver::new(&host.adapter, bindings);
+    let goal = resolver.filled(&case.goal).unwrap_or_default();
+    finish(resolver).map(|()| goal)
 }
 
 fn added_server(step: &Step) -> Option<&str> {

@@ -51,6 +51,7 @@ impl HostProfile {
 
     pub fn info(&self) -> HostInfo {
         let version = self.shown_version().to_owned();
-        HostInfo { name: self.name.clone(), version, dialect: self.adapter.dialect.clone(), ..HostInfo::default() }
+        let (dialect, declared) = (self.adapter.dialect.clone(), self.adapter.features.iter().cloned().collect());
+        HostInfo { name: self.name.clone(), version, dialect, declared, ..HostInfo::default() }
     }
 }

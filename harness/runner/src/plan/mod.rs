@@ -13,7 +13,7 @@ mod skip;
 
 pub use self::action::{Action, Launch, Plan, PlannedStep};
 pub use self::bindings::{Bindings, PortUse};
-pub use self::build::{NoPlan, observations, plan, ports_needed, reasons_to_skip};
+pub use self::build::{NoPlan, goal, observations, plan, ports_needed, reasons_to_skip};
 pub use self::host::HostProfile;
 pub use self::resolver::Resolver;
-pub use self::skip::in_words;
+pub use self::skip::{SkipReason, in_words, untested};

@@ -1,8 +1,11 @@
 //! Why a case cannot run on a host.
 
+use indexmap::IndexSet;
+
 use crate::parse::adapter::SettingName;
 use crate::parse::config_kind::Transport;
 use crate::parse::scenario::Os;
+use crate::results::{Untested, Why};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum SkipReason {
@@ -10,6 +13,10 @@ pub enum SkipReason {
     Os { needed: Os, actual: String },
     #[error("needs {meaning} (feature `{name}`)")]
     Feature { name: String, meaning: String },
+    #[error("needs {meaning}, which the host was measured to lack (capability `{name}`)")]
+    Capability { name: String, meaning: String },
+    #[error("needs a host that opens with `initialize`, and this one speaks only later revisions")]
+    NoHandshake,
     #[error("`{rule}` holds since version {since}, and this is {version}")]
     TooOld { rule: String, since: String, version: String },
     /// With the dotted key.
@@ -29,4 +36,24 @@ pub enum SkipReason {
 
 pub fn in_words(reasons: &[SkipReason]) -> String {
     reasons.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+}
+
+impl SkipReason {
+    /// The key that would remove this reason if the adapter had it.
+    fn adapter_key(&self) -> Option<String> {
+        match self {
+            Self::AdapterLacks(key) => Some(key.clone()),
+            Self::NoSetting(setting, _) => Some(format!("setting.{setting}")),
+            Self::NotPassed(transport, _) => Some(format!("server.{transport}")),
+            Self::NoModel => Some("model".to_owned()),
+            _ => None,
+        }
+    }
+}
+
+/// What these reasons mean for a rule of the skipped case. One that shows that the case is not for this host is enough.
+pub fn untested(rule: &str, reasons: &[SkipReason]) -> Untested {
+    let keys: Option<IndexSet<String>> = reasons.iter().map(SkipReason::adapter_key).collect();
+    let why = if keys.is_some() { Why::NotReached } else { Why::NotApplicable };
+    Untested { adapter_keys: keys.into_iter().flatten().collect(), ..Untested::new(rule, why, in_words(reasons)) }
 }

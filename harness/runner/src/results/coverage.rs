@@ -20,6 +20,19 @@ pub struct Untested {
     pub held: Option<bool>,
 }
 
+impl Untested {
+    pub fn new(rule: &str, why: Why, message: impl Into<String>) -> Self {
+        Self {
+            rule: rule.to_owned(),
+            why,
+            message: message.into(),
+            adapter_keys: Vec::new(),
+            partly: false,
+            held: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Why {

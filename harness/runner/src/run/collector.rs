@@ -1,38 +1,22 @@
 //! From verdicts to the results of a run: goldens are compared, and baselines applied.
 
+use super::measurements::{Measurement, Measurements};
 use super::suite::{Subject, Suite, Trial};
+use super::trial::Judged;
 use crate::baseline::Baseline;
 use crate::error::Result;
-use crate::evidence::Evidence;
 use crate::golden::{Comparison, Goldens};
-use crate::judge::{self, Transcript, Verdict};
+use crate::judge::{Transcript, Verdict};
 use crate::parse::scenario::Case;
 use crate::parse::source::Source;
-use crate::results::{CaseResult, FORMAT, Note, Outcome, Problem, Results};
-
-/// What is left of a trial once its evidence has been judged and let go.
-pub struct Judged {
-    pub verdict: Verdict,
-    pub transcript: Transcript,
-    pub duration_ms: u64,
-    pub kept: Option<String>,
-}
-
-impl Judged {
-    /// A passing case gets its transcript only with `record_all`.
-    pub fn new(verdict: Verdict, case: &Case, evidence: &Evidence, duration_ms: u64, record_all: bool) -> Self {
-        let is_wanted = record_all || !matches!(verdict, Verdict::Held(_));
-        let transcript = if is_wanted { judge::transcript(case, evidence) } else { Transcript::default() };
-        Self { verdict, transcript, duration_ms, kept: evidence.kept.clone() }
-    }
-
-    pub fn without_evidence(verdict: Verdict) -> Self {
-        Self { verdict, transcript: Transcript::default(), duration_ms: 0, kept: None }
-    }
-}
+use crate::results::{
+    CaseResult, FORMAT, FailureKind, HostInfo, Note, Outcome, Problem, ProblemKind, Results, Untested, Why,
+};
 
 /// How the run as a whole went.
-pub struct Circumstances {
+pub struct Circumstances<'a> {
+    /// One for each host.
+    pub measurements: &'a [Measurements],
     pub trials: usize,
     pub interrupted: bool,
     pub not_isolated: Option<String>,
@@ -81,11 +65,13 @@ impl<'a> Collector<'a> {
             rules: case.rules.clone(),
             duration_ms: judged.duration_ms,
             kept: judged.kept,
+            revision: judged.revision.map(str::to_owned),
+            untested: judged.assessment.untested,
             files,
             timeline,
             ..CaseResult::default()
         };
-        (result.outcome, result.reason) = match judged.verdict {
+        (result.outcome, result.reason) = match judged.assessment.verdict {
             Verdict::Interrupted => return None,
             Verdict::Skipped(reason) => (Outcome::Skip, Some(reason)),
             Verdict::Error(cause) => (Outcome::Error, Some(cause)),
@@ -97,6 +83,7 @@ impl<'a> Collector<'a> {
                 (Outcome::Fail, None)
             }
         };
+        note_untested(&mut result);
         for failure in &mut result.failures {
             failure.moments = failure.moments.iter().filter_map(|event| places.get(event).copied()).collect();
             if !result.rules.contains(&failure.rule) {
@@ -146,21 +133,29 @@ impl<'a> Collector<'a> {
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
 
-    pub fn finish(mut self, circumstances: Circumstances) -> Results {
+    pub fn finish(mut self, circumstances: Circumstances<'_>) -> Results {
         self.results.sort_by(|(one_host, one), (host, other)| (one_host, &one.scenario).cmp(&(host, &other.scenario)));
         let incomplete = self.results.len() < circumstances.trials;
         let applies =
             |dialect: Option<&str>| dialect.is_none() || self.hosts.iter().any(|it| it.profile.dialect() == dialect);
         let rules = self.suite.corpus.rulebook.rules.values().filter(|rule| applies(rule.dialect.as_deref()));
+        let (rulebook, mut hosts) = (&self.suite.corpus.rulebook, Vec::new());
+        for (host, measurements) in self.hosts.iter().zip(circumstances.measurements) {
+            let info = HostInfo { measured: measurements.summary(), ..host.profile.info() };
+            self.problems.extend(broken_promises(&info, measurements, self.suite));
+            hosts.push(info);
+        }
+        let was_measured = |id: &str| hosts.iter().any(|host: &HostInfo| host.measured.contains_key(id));
+        let capabilities = rulebook.capabilities.values().filter(|it| was_measured(&it.id)).cloned().collect();
         let mut results = Results {
             format: FORMAT,
             incomplete,
             interrupted: incomplete && circumstances.interrupted,
             shard: self.suite.options.shard.map(|shard| shard.info(self.suite.selected().into_iter())),
             not_isolated: circumstances.not_isolated,
-            hosts: self.hosts.iter().map(|host| host.profile.info()).collect(),
+            hosts,
             rules: rules.cloned().collect(),
-            capabilities: Vec::new(),
+            capabilities,
             results: self.results.into_iter().map(|(_, result)| result).collect(),
             problems: self.problems,
             notes: circumstances.notes,
@@ -168,6 +163,34 @@ impl<'a> Collector<'a> {
         self.baselines.iter().flatten().for_each(|(baseline, listed)| baseline.review(listed, &mut results));
         results
     }
+}
+
+/// Gives a cause for each cited rule that neither passes nor fails.
+fn note_untested(result: &mut CaseResult) {
+    let own_failure = result.failures.iter().find(|failure| failure.kind != FailureKind::Always);
+    let message = match (result.outcome, own_failure) {
+        (Outcome::Skip, _) => result.reason.clone().unwrap_or_default(),
+        (_, Some(failure)) => format!("the case ended when `{}` failed", failure.rule),
+        _ => return,
+    };
+    let is_blamed = |rule: &String| result.failures.iter().any(|failure| failure.rule == *rule);
+    result.untested.retain(|untested| !untested.partly && !is_blamed(&untested.rule));
+    for rule in result.rules.iter().filter(|rule| !is_blamed(rule)) {
+        if result.untested.iter().all(|untested| untested.rule != *rule) {
+            result.untested.push(Untested::new(rule, Why::NotReached, &message));
+        }
+    }
+}
+
+fn broken_promises(host: &HostInfo, measurements: &Measurements, suite: &Suite<'_>) -> Vec<Problem> {
+    let broken = |name: &String| {
+        let Measurement::Lacking(detail) = measurements.known(&suite.corpus, name)? else { return None };
+        let meaning = suite.corpus.rulebook.feature(name).ok()?;
+        let message =
+            format!("the adapter declares `{name}` ({meaning}), and the host was measured to lack it\n{detail}");
+        Some(Problem { host: host.name.clone(), kind: ProblemKind::BrokenPromise, message, unmatched_entry: None })
+    };
+    host.declared.iter().filter_map(broken).collect()
 }
 
 /// The user's baseline, or else a bundled host's own.

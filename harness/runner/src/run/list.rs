@@ -2,11 +2,12 @@
 
 use super::options::Options;
 use super::suite::Suite;
+use super::trial::reasons_to_skip;
 use super::{dialects, hosts};
 use crate::corpus::Bundle;
 use crate::error::{Error, Result};
 use crate::parse::scenario::Case;
-use crate::plan::{self, HostProfile};
+use crate::plan::HostProfile;
 
 pub struct ListedCase {
     pub id: String,
@@ -16,6 +17,8 @@ pub struct ListedCase {
     pub skips: Vec<String>,
     /// The version that the host must have, if its own is not known without starting it.
     pub needs_version: Option<String>,
+    /// What the host must be measured to have, which takes starting it.
+    pub needs_capabilities: Vec<String>,
 }
 
 /// The selected cases. With a host, only those that are portable or of its dialect.
@@ -27,12 +30,18 @@ pub fn list(bundle: &Bundle, options: &Options, host: Option<&String>) -> Result
 
     let rulebook = &suite.corpus.rulebook;
     let listed = |case: &Case| {
-        let skips = host.iter().flat_map(|host| plan::reasons_to_skip(case, host, rulebook));
+        let skips = host.iter().flat_map(|host| reasons_to_skip(case, host, &suite.corpus));
         let since = case.rules.iter().find_map(|id| rulebook.rules.get(id)?.since.clone());
         ListedCase {
             id: case.id.clone(),
             title: case.title.clone(),
             is_slow: case.is_slow(),
+            needs_capabilities: case
+                .needs
+                .iter()
+                .filter(|it| host.is_some() && rulebook.is_measured(it))
+                .cloned()
+                .collect(),
             skips: skips.map(|reason| reason.to_string()).collect(),
             needs_version: since.filter(|_| host.as_ref().is_some_and(|host| host.version.is_none())),
         }

@@ -8,7 +8,7 @@ use regex_lite::Regex;
 use crate::error::Result;
 use crate::evidence::{Evidence, Output};
 use crate::execute::{Host, Worker, Workspace, execute};
-use crate::judge::{Verdict, judge_and_mask};
+use crate::judge::{Revisions, Verdict, judge_and_mask};
 use crate::parse::rulebook::Rulebook;
 use crate::parse::scenario::{self, Case, Context, HostCommand, Intent, LaunchOptions};
 use crate::parse::source::Source;
@@ -25,7 +25,7 @@ static OTHER_SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
 /// `text` is a scenario without its title and rules.
 pub fn case(name: &str, text: &str) -> Result<Case> {
     let source = Source { name: name.to_owned(), text: format!("title = ''\nrules = []\n{text}") };
-    let context = Context { rulebook: &Rulebook::default(), shared_steps: &IndexMap::new() };
+    let context = Context { rulebook: &Rulebook::default(), shared_steps: &IndexMap::new(), is_bundled: false };
     Ok(scenario::load(name, source, &context, |_| Ok(()))?.remove(0))
 }
 
@@ -39,8 +39,8 @@ pub fn version_case() -> Result<Case> {
 /// The evidence comes back masked.
 pub fn try_case(case: &Case, host: &Host, workspace: &Workspace) -> Result<(Verdict, Evidence)> {
     let mut evidence = Worker::once(|worker| execute(case, host, workspace, None, worker).evidence)?;
-    let (verdict, _) = judge_and_mask(case, &host.profile, &mut evidence, &host.secrets);
-    Ok((verdict, evidence))
+    let (assessment, _) = judge_and_mask(case, &host.profile, &mut evidence, &Revisions::default(), &host.secrets);
+    Ok((assessment.verdict, evidence))
 }
 
 /// Asks the host for its version, in a sandbox like any other command. Returns a warning if it stays unknown.

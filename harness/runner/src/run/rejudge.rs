@@ -3,14 +3,17 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::collector::{Circumstances, Collector, Judged};
+use super::collector::{Circumstances, Collector};
+use super::measurements::Measurements;
 use super::options::{Observer, Options};
 use super::suite::{Subject, Suite, Trial};
-use crate::corpus::Bundle;
+use super::trial::{Decider, EvidenceSource, Judged, ROLE_SEPARATOR, reasons_to_skip, record_name};
+use crate::corpus::{Bundle, PROBE_SUFFIX};
 use crate::error::{Error, Result};
 use crate::evidence::{CaseRecord, Manifest, RecordedHost, Store};
-use crate::judge::{Verdict, judge};
-use crate::plan::{self, HostProfile};
+use crate::judge::{Assessment, Revisions, Verdict, judge};
+use crate::parse::scenario::Case;
+use crate::plan::HostProfile;
 use crate::results::Results;
 
 /// Each path that is given here replaces the run's own.
@@ -40,37 +43,79 @@ pub fn judge_again(
     require_every_record_used(&store, &subjects, &trials)?;
     let mut collector = Collector::new(&suite, &subjects)?;
     observer.begin(trials.len());
+    let measurements: Vec<Measurements> = subjects.iter().map(|_| Measurements::default()).collect();
+    let decider = |host: usize, repetition| {
+        let (profile, corpus, record_all) = (subjects[host].profile, &suite.corpus, given.record_all);
+        let source = KeptEvidence { store: &store, host: profile, repetition, is_complete: manifest.complete };
+        Decider { corpus, host: profile, measurements: &measurements[host], source, record_all }
+    };
+    for (host, subject) in subjects.iter().enumerate() {
+        for place in suite.standing_probes(subject.profile)? {
+            let _ = decider(host, 1).run_probe(place);
+        }
+    }
     for &trial in &trials {
-        let (case, host) = (trial.case, subjects[trial.host].profile);
-        let reasons = plan::reasons_to_skip(case, host, &suite.corpus.rulebook);
-        let judged = if reasons.is_empty() {
-            match store.read_case(&host.name, &case.id, trial.repetition) {
-                Ok(Some(record)) => judge_record(trial, host, &record, given.record_all),
-                // The run did not get this far, and the results say so.
-                Ok(None) if !manifest.complete => continue,
-                Ok(None) => Judged::without_evidence(Verdict::MustRunAgain("there is no evidence of it".to_owned())),
-                Err(error) => Judged::without_evidence(Verdict::Error(error.to_string())),
-            }
-        } else {
-            Judged::without_evidence(Verdict::Skipped(plan::in_words(&reasons)))
+        let judged = match reasons_to_skip(trial.case, subjects[trial.host].profile, &suite.corpus)[..] {
+            [] => decider(trial.host, trial.repetition).decide(trial.case),
+            ref reasons => Judged::skipped(trial.case, reasons),
         };
         collector.add(trial, judged).inspect(|result| observer.finished(result));
     }
     let (interrupted, not_isolated, notes) =
         (manifest.interrupted, manifest.not_isolated.clone(), manifest.notes.clone());
-    let results = collector.finish(Circumstances { trials: trials.len(), interrupted, not_isolated, notes });
+    let results = collector.finish(Circumstances {
+        measurements: &measurements,
+        trials: trials.len(),
+        interrupted,
+        not_isolated,
+        notes,
+    });
     Ok((results, options.golden.clone()))
 }
 
-fn judge_record(trial: Trial<'_>, host: &HostProfile, record: &CaseRecord, record_all: bool) -> Judged {
-    let verdict = if record.fingerprint != trial.case.fingerprint {
-        Verdict::MustRunAgain("the scenario has changed in what it executes, not only in its checks".to_owned())
-    } else if record.masked_what_checks_read {
-        Verdict::MustRunAgain("a check read a value of `pass_env`, which the evidence does not keep".to_owned())
-    } else {
-        judge(trial.case, host, &record.evidence)
-    };
-    Judged::new(verdict, trial.case, &record.evidence, record.duration_ms, record_all)
+struct KeptEvidence<'a> {
+    store: &'a Store,
+    host: &'a HostProfile,
+    repetition: usize,
+    /// The run got to its end.
+    is_complete: bool,
+}
+
+impl KeptEvidence<'_> {
+    /// A probe runs once, however often the cases are repeated.
+    fn repetition_of(&self, case: &Case) -> usize {
+        if case.is_probe() { 1 } else { self.repetition }
+    }
+}
+
+impl EvidenceSource for KeptEvidence<'_> {
+    fn obtain(&mut self, case: &Case) -> Result<CaseRecord, Verdict> {
+        let name = record_name(case);
+        match self.store.read_case(&self.host.name, &name, self.repetition_of(case)) {
+            Ok(Some(record)) => Ok(record),
+            // The run did not get this far, and the results say so.
+            Ok(None) if !self.is_complete => Err(Verdict::Interrupted),
+            Ok(None) => Err(Verdict::MustRunAgain(format!("there is no evidence of {name}"))),
+            Err(error) => Err(Verdict::Error(error.to_string())),
+        }
+    }
+
+    fn judge(&mut self, case: &Case, record: &mut CaseRecord, revisions: &Revisions) -> Assessment {
+        let cause = if record.fingerprint != case.fingerprint {
+            "the scenario has changed in what it executes, not only in its checks"
+        } else if record.masked_what_checks_read {
+            "a check read a value of `pass_env`, which the evidence does not keep"
+        } else {
+            return judge(case, self.host, &record.evidence, revisions);
+        };
+        let of_probe = if case.is_probe() { format!(" (in {})", case.id) } else { String::new() };
+        Verdict::MustRunAgain(format!("{cause}{of_probe}")).into()
+    }
+
+    fn skips_handshake_era(&self, case: &Case, _is_known: bool) -> bool {
+        let in_both_eras = record_name(&Case { in_both_eras: true, ..case.clone() });
+        self.store.has_case(&self.host.name, &in_both_eras, self.repetition_of(case))
+    }
 }
 
 fn subject<'a>((host, profile): (&'a RecordedHost, &'a HostProfile)) -> Subject<'a> {
@@ -110,7 +155,10 @@ fn options_here(manifest: &Manifest<Options>, given: &JudgeOptions) -> Result<Op
 fn require_every_record_used(store: &Store, hosts: &[Subject<'_>], trials: &[Trial<'_>]) -> Result<()> {
     let wanted: HashSet<(usize, &str)> = trials.iter().map(|trial| (trial.host, trial.case.id.as_str())).collect();
     for (index, host) in hosts.iter().enumerate() {
-        if let Some(id) = store.case_ids(&host.profile.name)?.iter().find(|id| !wanted.contains(&(index, id))) {
+        let names = store.case_ids(&host.profile.name)?;
+        let ids = names.iter().filter_map(|name| name.split(ROLE_SEPARATOR).next());
+        let mut of_scenarios = ids.filter(|id| !id.split('@').next().is_some_and(|file| file.ends_with(PROBE_SUFFIX)));
+        if let Some(id) = of_scenarios.find(|id| !wanted.contains(&(index, id))) {
             let cause = format!(
                 "it has evidence of `{id}`, which is no longer among the run's cases; check --scenarios, or run again"
             );

@@ -1,5 +1,6 @@
 //! The cases of one run, and which host gets which.
 
+use super::measurements::require_probes;
 use super::options::Options;
 use crate::corpus::{Bundle, Corpus};
 use crate::error::Result;
@@ -37,6 +38,7 @@ impl<'a> Suite<'a> {
     pub fn load(bundle: &'a Bundle, options: &'a Options) -> Result<Self> {
         let corpus = Corpus::open(bundle, &options.scenarios)?;
         let loaded = options.selection.load(&corpus)?;
+        require_probes(&loaded, &corpus)?;
         tracing::debug!(cases = loaded.len(), "read the scenarios");
         Ok(Self { bundle, options, corpus, loaded })
     }
@@ -52,6 +54,17 @@ impl<'a> Suite<'a> {
     pub fn cases_for(&self, host: &HostProfile) -> Vec<&Case> {
         let has_failed = |case: &Case| self.options.failed.iter().all(|failed| failed.includes(&host.name, &case.id));
         self.selected().into_iter().filter(|case| case.applies_to(host.dialect()) && has_failed(case)).collect()
+    }
+
+    /// The places of the probes that run whether or not a case needs them: all, in a run that makes a claim.
+    pub fn standing_probes(&self, host: &HostProfile) -> Result<Vec<usize>> {
+        let Options { selection, failed, shard, .. } = self.options;
+        if !selection.covers_all_portable() || failed.is_some() || shard.is_some_and(|shard| !shard.is_first()) {
+            return Ok(Vec::new());
+        }
+        let is_wanted = |probe: &Case| probe.applies_to(host.dialect()) && (selection.slow || !probe.is_slow());
+        let probes = self.corpus.probes()?.all.iter().enumerate();
+        Ok(probes.filter(|(_, probe)| is_wanted(probe)).map(|(place, _)| place).collect())
     }
 
     pub fn trials(&self, hosts: &[Subject<'_>]) -> Vec<Trial<'_>> {

@@ -3,5 +3,5 @@
 mod policy;
 mod pool;
 
-pub use self::policy::{Job, Next};
+pub use self::policy::{Attempt, Job, Next};
 pub use self::pool::{Retry, SharedAttempt, run_all};

@@ -67,10 +67,12 @@ struct Pool<'a> {
 
 /// Starts the jobs in their order and hands each result to `finished` on this thread, with the job's index. A job
 /// that could not be run gets the reason in place of a result. `at_once` replaces the pacing with a fixed number.
+/// A job that is not `is_ready` lets later ones pass, for as long as any runs that could make it so.
 pub fn run_all<R: Send>(
     jobs: &[Job],
     at_once: Option<usize>,
     stopped: &CancellationToken,
+    is_ready: impl Fn(usize) -> bool,
     work: impl Fn(usize, &SharedAttempt, &mut Worker) -> Result<R, Retry> + Sync,
     mut finished: impl FnMut(usize, Result<R, String>),
 ) {
@@ -94,7 +96,7 @@ pub fn run_all<R: Send>(
                 pool.queue.clear();
             }
             pool.measure();
-            while let Err((index, cause)) = pool.start_jobs(start_worker) {
+            while let Err((index, cause)) = pool.start_jobs(&is_ready, start_worker) {
                 finished(index, Err(format!("could not start a thread: {cause}")));
             }
             let Some(pause) = pool.time_to_next_look() else { break };
@@ -178,8 +180,13 @@ impl<'a> Pool<'a> {
     }
 
     /// Starts as many as the budget admits. Fails with a job for which there is no thread, even with nothing running.
-    fn start_jobs(&mut self, start_worker: impl Fn() -> io::Result<WorkerHandle>) -> Result<(), (usize, io::Error)> {
-        while let Some(&(index, attempt)) = self.queue.front() {
+    fn start_jobs(
+        &mut self,
+        is_ready: impl Fn(usize) -> bool,
+        start_worker: impl Fn() -> io::Result<WorkerHandle>,
+    ) -> Result<(), (usize, io::Error)> {
+        while let Some(place) = self.next_in_queue(&is_ready) {
+            let (index, attempt) = self.queue[place];
             let loads: Vec<Load> = self.running.iter().map(|it| self.load(it.index, &it.meter)).collect();
             let is_exclusive = attempt.is_alone || self.running.iter().any(|it| it.attempt.get().is_alone);
             let must_wait = is_exclusive && !self.running.is_empty();
@@ -190,11 +197,11 @@ impl<'a> Pool<'a> {
                 Ok(worker) => worker,
                 Err(_) if !self.running.is_empty() => break,
                 Err(cause) => {
-                    self.queue.pop_front();
+                    self.queue.remove(place);
                     return Err((index, cause));
                 }
             };
-            self.queue.pop_front();
+            self.queue.remove(place);
             let (attempt, meter, now) =
                 (SharedAttempt(Arc::new(Mutex::new(attempt))), Meter::default(), Instant::now());
             let _ = worker.jobs.send((index, attempt.clone()));
@@ -203,6 +210,11 @@ impl<'a> Pool<'a> {
         }
         self.idle.truncate(if self.budget.has_few_tasks() { 1 } else { cores() * IDLE_WORKERS_A_CORE });
         Ok(())
+    }
+
+    fn next_in_queue(&self, is_ready: impl Fn(usize) -> bool) -> Option<usize> {
+        let first_ready = self.queue.iter().position(|(index, _)| is_ready(*index));
+        first_ready.or((self.running.is_empty() && !self.queue.is_empty()).then_some(0))
     }
 
     fn end_job(&mut self, index: usize) -> Attempt {

@@ -30,6 +30,10 @@ holds_no_text!(Count);
 impl Count {
     pub const SOME: Self = Self { min: 1, max: u64::MAX };
 
+    pub fn is_zero(self) -> bool {
+        self.max == 0
+    }
+
     pub fn admits(self, number: u64) -> bool {
         (self.min..=self.max).contains(&number)
     }

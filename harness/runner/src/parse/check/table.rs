@@ -20,6 +20,8 @@ use crate::parse::one_or_many::OneOrMany;
 pub struct Checks {
     /// The one rule that a failure in this table blames.
     pub rule: Option<String>,
+    /// In a probe, the capability that this table measures.
+    pub capability: Option<String>,
     /// Judge all steps so far, not this one alone.
     pub whole_run: bool,
     pub exit: Option<Count>,
@@ -45,6 +47,7 @@ pub struct Checks {
 
 fill_fields!(Checks {
     rule,
+    capability,
     whole_run,
     exit,
     ms,
@@ -62,6 +65,11 @@ fill_fields!(Checks {
 });
 
 impl Checks {
+    /// The one rule or capability that it is about, if it names one.
+    pub fn subject(&self) -> Option<&String> {
+        self.rule.as_ref().or(self.capability.as_ref())
+    }
+
     /// This table and all its alternatives, each with its place.
     pub fn with_alternatives(&self, at: KeyPath) -> Vec<(KeyPath, &Self)> {
         let mut tables = Vec::new();
@@ -120,6 +128,17 @@ impl MockCheck {
         let of_starts = self.starts.is_some() || self.running.is_some() || self.concerns_a_start();
         let of_messages = self.listed.is_some() || self.called.is_some() || self.arguments.is_some();
         !(self.started.is_some() || of_starts || of_messages) && self.headers.is_empty()
+    }
+
+    /// Whether it holds only of a mock that was started or contacted.
+    pub fn demands_contact(&self) -> bool {
+        let counts_some = [self.starts, self.running].into_iter().flatten().any(|count| !count.admits(0));
+        let is_reached = self.started == Some(true) || self.listed == Some(true) || !self.headers.is_empty();
+        counts_some || is_reached || self.concerns_a_start() || self.demands_a_call()
+    }
+
+    pub fn demands_a_call(&self) -> bool {
+        self.called.iter().flatten().next().is_some() || self.arguments.iter().flatten().next().is_some()
     }
 
     pub fn concerns_a_start(&self) -> bool {

@@ -11,12 +11,15 @@ use serde_json::Value;
 
 use super::file::FileEntry;
 use super::server::{ScopeChanges, ServerEntry};
-use super::step::{HostCommand, Intent, Step};
+use super::step::{HostCommand, Intent, Observation, Step};
+use crate::parse::check::Checks;
 use crate::parse::config_kind::Scope;
 use crate::parse::env::EnvChanges;
 use crate::parse::expression::Expression;
 use crate::parse::fill::{Fill, Lookup, fill_fields};
+use crate::parse::rulebook::Invariant;
 use crate::parse::source::Source;
+use crate::results::Rule;
 
 /// Scenarios that wait longer than this run only with `--slow`.
 const SLOW_ABOVE_S: f64 = 20.0;
@@ -26,6 +29,17 @@ pub struct Case {
     pub id: String,
     pub title: String,
     pub rules: Vec<String>,
+    /// Those of them that bind only in some revisions.
+    pub revision_bound: Vec<Rule>,
+    /// The rules that are checked in every case.
+    pub invariants: Arc<Vec<Invariant>>,
+    /// The capabilities that it measures. Only a probe has any.
+    pub measures: Vec<String>,
+    pub era: Option<Era>,
+    /// Mocks with the default revisions also speak the one without a handshake.
+    pub in_both_eras: bool,
+    /// A failure of the handshake or of offering and calling tools is blamed in place of its rules.
+    pub has_preconditions: bool,
     pub dialect: Option<String>,
     pub needs: Vec<String>,
     pub os: Option<Os>,
@@ -34,6 +48,10 @@ pub struct Case {
     pub mocks: IndexMap<String, MockScript>,
     pub setup: Setup,
     pub steps: Vec<Step>,
+    /// The execution that shows that what this one expects not to happen can happen.
+    pub control: Option<Box<Case>>,
+    /// In a control, the checks that end it as soon as they hold.
+    pub goal: Option<Observation>,
     /// The names of all placeholders in it.
     pub placeholders: BTreeSet<String>,
     /// A digest of all that decides what is executed. An edit to its checks leaves it as it is.
@@ -79,7 +97,38 @@ pub enum Os {
     Windows,
 }
 
+/// A group of revisions of MCP that connect in the same way.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Era {
+    /// Those that begin with `initialize`.
+    Handshake,
+}
+
 impl Case {
+    pub fn is_probe(&self) -> bool {
+        !self.measures.is_empty()
+    }
+
+    /// What its checks are about: its rules, or a probe's capabilities.
+    pub fn subjects(&self) -> &[String] {
+        if self.is_probe() { &self.measures } else { &self.rules }
+    }
+
+    /// The subjects that the `until` and `expect` tables of these steps are about.
+    pub fn subjects_of<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Vec<String> {
+        let tables = steps.into_iter().flat_map(|step| step.observation.tables()).map(|(_, table)| table);
+        let named: Vec<Option<&String>> = tables.filter(|table| !table.checks_nothing()).map(Checks::subject).collect();
+        let is_named = |subject: &&String| named.iter().any(|name| name.is_none_or(|name| name == *subject));
+        self.subjects().iter().filter(is_named).cloned().collect()
+    }
+
+    /// The servers that have a mock behind them, each with that mock's name.
+    pub fn mocked_servers(&self) -> impl Iterator<Item = (&str, &ServerEntry)> {
+        let servers = self.setup.servers.iter().map(|(key, server)| (server.mock(key), server));
+        servers.filter(|(mock, _)| self.mocks.contains_key(*mock))
+    }
+
     pub fn is_slow(&self) -> bool {
         self.waits_s > SLOW_ABOVE_S
     }

@@ -4,9 +4,9 @@ use sha2::{Digest, Sha256};
 use toml::de::{DeTable, DeValue};
 
 /// The keys of a file that only select, describe or judge a case.
-const NOT_EXECUTED: [&str; 6] = ["title", "rules", "needs", "os", "redact", "step"];
+const NOT_EXECUTED: [&str; 9] = ["title", "rules", "measures", "era", "control", "needs", "os", "redact", "step"];
 /// Likewise for a step. `until` and `capture` steer the execution, so they are not among them.
-const NOT_EXECUTED_IN_A_STEP: [&str; 3] = ["expect", "golden", "golden_files"];
+const NOT_EXECUTED_IN_A_STEP: [&str; 4] = ["given", "expect", "golden", "golden_files"];
 
 #[derive(Default)]
 pub struct Fingerprint(Sha256);

@@ -9,24 +9,29 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::case::{Case, MockScript, Setup};
+use super::control::control_of;
 use super::fingerprint::Fingerprint;
 use super::step::Step;
 use super::variants::{self, Variables};
 use super::written::{ScenarioFile, StepsFile, WrittenStep};
 use super::{names, validate};
 use crate::error::{Error, Result, suggestion};
+use crate::parse::check::Checks;
 use crate::parse::key_path::{KeyPath, Mistake, Tree};
 use crate::parse::layout::Layout;
 use crate::parse::placeholder::{Label, Place, Placeholder};
 use crate::parse::rulebook::Rulebook;
 use crate::parse::source::Source;
 use crate::parse::template::{braced, fill_item, fill_table};
+use crate::results::Level;
 
 /// What a scenario may refer to outside its own file.
 pub struct Context<'a> {
     pub rulebook: &'a Rulebook,
     /// The files of shared steps, by id.
     pub shared_steps: &'a IndexMap<String, Source>,
+    /// The scenario comes with hostcheck.
+    pub is_bundled: bool,
 }
 
 /// Reads and validates every variant of a file. `also_check` may refuse a case for reasons of its own.
@@ -38,20 +43,36 @@ pub fn load(
 ) -> Result<Vec<Case>> {
     let source = Arc::new(source);
     let mut tree = source.tree()?;
-    let mut cases = Vec::new();
-    for variables in variants::take(&source, &mut tree)? {
+    let all_variables = variants::take(&source, &mut tree)?;
+    let read = |variables: &Variables<'_>| -> Result<(Case, Vec<Checks>)> {
         let reader = Reader {
             source: &source,
             context,
-            variables: &variables,
+            variables,
             mocks: Vec::new(),
             placeholders: BTreeSet::new(),
             fingerprint: Fingerprint::default(),
         };
-        let case = reader.read(variables.case_id(id), variables.applied_to(&source, &tree)?)?;
-        let checked = validate::check(&case, context.rulebook).and_then(|()| names::check(&case));
-        checked.and_then(|()| also_check(&case)).map_err(|mistake| located(&source, &variables, mistake))?;
+        reader.read(variables.case_id(id), variables.applied_to(&source, &tree)?)
+    };
+    let check = |case: &Case| validate::check(case, context.rulebook).and_then(|()| names::check(case));
+    let mut cases = Vec::new();
+    for variables in &all_variables {
+        let refuse = |mistake| located(&source, variables, mistake);
+        let (mut case, _) = read(variables)?;
+        check(&case).map_err(refuse)?;
+        if let Some((control, stated)) = variables.of_control().map(|variables| read(&variables)).transpose()? {
+            case.control = control_of(&case, control, &stated).map_err(refuse)?;
+            let in_control = |(at, cause)| refuse((at, format!("{cause} (in the control)")));
+            case.control.iter().try_for_each(|control| check(control)).map_err(in_control)?;
+        }
+        also_check(&case).map_err(refuse)?;
         cases.push(case);
+    }
+    if tree.get_ref().contains_key("control") && cases.iter().all(|case| case.control.is_none()) {
+        let cause =
+            "no case has a control: it needs a `control.var` that changes what is executed, and something to check";
+        return Err(source.error_at(&KeyPath::of("control"), cause));
     }
     Ok(cases)
 }
@@ -71,7 +92,8 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn read(mut self, id: String, mut tree: Tree<'a>) -> Result<Case> {
+    /// Also returns `control.expect`.
+    fn read(mut self, id: String, mut tree: Tree<'a>) -> Result<(Case, Vec<Checks>)> {
         let mocks = tree.get_ref().get("mock").and_then(|mocks| mocks.get_ref().as_table());
         self.mocks = mocks.into_iter().flat_map(DeTable::keys).map(ToString::to_string).collect();
         self.check_placeholders(self.source, &mut tree)?;
@@ -90,8 +112,19 @@ impl<'a> Reader<'a> {
             let template = templates.shift_remove(&name);
             (name, MockScript { script, template })
         };
-        let ScenarioFile { title, rules, needs, os, waits_s, env, cwd, trusted, redact, .. } = file;
-        Ok(Case {
+        let ScenarioFile { title, rules, measures, era, needs, os, waits_s, env, cwd, trusted, redact, .. } = file;
+        let rulebook = self.context.rulebook;
+        let cited = || rules.iter().filter_map(|id| rulebook.rules.get(id));
+        let cites_the_protocol = cited().any(|rule| matches!(rule.level, Level::Must | Level::Should));
+        let case = Case {
+            revision_bound: cited().filter(|rule| !rule.revisions.is_empty()).cloned().collect(),
+            invariants: Arc::clone(&rulebook.invariants),
+            has_preconditions: dialect.is_none() && (self.context.is_bundled || cites_the_protocol),
+            in_both_eras: false,
+            control: None,
+            goal: None,
+            measures,
+            era,
             mocks: file.mock.into_iter().map(mock).collect(),
             setup: Setup { env, cwd, trusted, files: file.file, servers: file.server, scopes: file.scope },
             placeholders: self.placeholders,
@@ -106,7 +139,8 @@ impl<'a> Reader<'a> {
             waits_s,
             redact,
             steps,
-        })
+        };
+        Ok((case, file.control.expect.to_vec()))
     }
 
     /// Refuses a placeholder that a scenario cannot have, and notes the others.

@@ -1,6 +1,7 @@
 //! Scenario files: their shape, their variants, and what makes one valid.
 
 mod case;
+mod control;
 mod file;
 mod fingerprint;
 mod load;
@@ -11,7 +12,8 @@ mod validate;
 mod variants;
 mod written;
 
-pub use self::case::{Case, Os, Setup};
+pub use self::case::{Case, Era, Os, Setup};
+pub use self::control::uncontrolled_absences;
 pub use self::file::{Content, FileEntry};
 pub use self::load::{Context, load};
 pub use self::server::{ScopeChanges, ServerEntry};

@@ -8,7 +8,7 @@ use hostcheck_mocks::{CLIENT_METHODS, Call};
 
 use super::case::Case;
 use super::file::{Content, FileEntry};
-use super::step::{HostCommand, Intent, Step};
+use super::step::{HostCommand, Intent, Observation, Step};
 use crate::error::suggestion;
 use crate::parse::check::{Checks, EventCheck};
 use crate::parse::fill::Fill;
@@ -32,6 +32,9 @@ pub fn check(case: &Case) -> Result<(), Mistake> {
     let names = Names { case, tools: tools.collect() };
     names.check_setup()?;
     case.steps.iter().try_for_each(|step| names.check_step(step))?;
+    for (at, table) in case.goal.iter().flat_map(Observation::nested_tables) {
+        names.check_table(table, &KeyPath::of("control").join(&at))?;
+    }
     check_barriers(case)?;
     check_captures(case)
 }
@@ -236,6 +239,7 @@ fn check_captures(case: &Case) -> Result<(), Mistake> {
     }
     let mut captured = BTreeSet::new();
     check_uses(&case.setup.files, &captured, &KeyPath::of("file"))?;
+    check_uses(&case.goal, &captured, &KeyPath::of("control"))?;
     check_uses(&case.setup.scopes, &captured, &KeyPath::of("scope"))?;
     for Step { intent, calls, observation, origin, .. } in &case.steps {
         check_uses(intent, &captured, origin)?;
@@ -243,6 +247,7 @@ fn check_captures(case: &Case) -> Result<(), Mistake> {
         check_uses(&observation.until, &captured, &origin.key("until"))?;
         check_uses(&observation.capture, &captured, &origin.key("capture"))?;
         captured.extend(observation.capture.keys().cloned());
+        check_uses(&observation.given, &captured, &origin.key("given"))?;
         check_uses(&observation.expect, &captured, &origin.key("expect"))?;
         check_uses(&observation.golden_files, &captured, &origin.key("golden_files"))?;
     }

@@ -141,13 +141,15 @@ impl Fill for HostCommand {
 pub struct Observation {
     pub until: Option<Checks>,
     pub capture: IndexMap<String, Capture>,
+    /// What must have happened for `expect` to say anything about the host.
+    pub given: Vec<Checks>,
     pub expect: Vec<Checks>,
     /// Pin the exit code and output.
     pub golden: bool,
     pub golden_files: Vec<String>,
 }
 
-fill_fields!(Observation { until, capture, expect, golden, golden_files });
+fill_fields!(Observation { until, capture, given, expect, golden, golden_files });
 
 impl Observation {
     pub fn is_pinned(&self) -> bool {
@@ -160,9 +162,13 @@ impl Observation {
         until.chain(self.expect.iter().enumerate().map(|(index, table)| (KeyPath::of("expect").index(index), table)))
     }
 
-    /// Those tables and all their alternatives.
+    pub fn given_tables(&self) -> impl Iterator<Item = (KeyPath, &Checks)> {
+        self.given.iter().enumerate().map(|(index, table)| (KeyPath::of("given").index(index), table))
+    }
+
+    /// The tables of both kinds, and all their alternatives.
     pub fn nested_tables(&self) -> impl Iterator<Item = (KeyPath, &Checks)> {
-        self.tables().flat_map(|(at, table)| table.with_alternatives(at))
+        self.tables().chain(self.given_tables()).flat_map(|(at, table)| table.with_alternatives(at))
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::case::Case;
 use super::file::{Content, FileEntry};
-use super::step::{Intent, Step};
+use super::step::{Intent, Observation, Step};
+use crate::error::suggestion;
 use crate::parse::check::Checks;
 use crate::parse::config_kind::Transport;
 use crate::parse::key_path::{KeyPath, Mistake, require};
@@ -28,6 +29,10 @@ pub fn check(case: &Case, rulebook: &Rulebook) -> Result<(), Mistake> {
     for (index, feature) in case.needs.iter().enumerate() {
         rulebook.feature(feature).map_err(|cause| (KeyPath::of("needs").index(index), cause))?;
     }
+    for (index, name) in case.measures.iter().enumerate() {
+        let cause = format!("there is no `[capability.\"{name}\"]`{}", suggestion(name, rulebook.capabilities.keys()));
+        require(rulebook.is_measured(name), &KeyPath::of("measures").index(index), &cause)?;
+    }
     require((0.0..=MAX_WAIT_S).contains(&case.waits_s), &KeyPath::of("waits_s"), "expected 0 to 3600 seconds")?;
     check_setup(case)?;
     let mut running = Vec::new();
@@ -35,8 +40,11 @@ pub fn check(case: &Case, rulebook: &Rulebook) -> Result<(), Mistake> {
         check_step(step, &running)?;
         running.extend(step.intent.background());
         for (at, table) in step.observation.nested_tables() {
-            check_table(table, &step.origin.join(&at), &case.rules)?;
+            check_table(table, &step.origin.join(&at), case)?;
         }
+    }
+    for (at, table) in case.goal.iter().flat_map(Observation::nested_tables) {
+        check_table(table, &KeyPath::of("control").join(&at), case)?;
     }
     Ok(())
 }
@@ -89,7 +97,8 @@ fn check_step(step: &Step, running: &[&str]) -> Result<(), Mistake> {
     }
     // Without a process there is no output, and a check that something was not printed could never fail.
     let has_process = matches!(step.intent, Intent::Start(..)) || !running.is_empty();
-    for (table_at, table) in observation.tables().filter(|(_, table)| !has_process && !table.whole_run) {
+    let tables = observation.tables().chain(observation.given_tables());
+    for (table_at, table) in tables.filter(|(_, table)| !has_process && !table.whole_run) {
         let cause = "this step addresses no process, so it has no output; add `whole_run = true` for earlier output";
         require(!table.reads_output(), &at.join(&table_at), cause)?;
     }
@@ -100,8 +109,10 @@ fn check_step(step: &Step, running: &[&str]) -> Result<(), Mistake> {
     check_paths(&observation.golden_files, &at.key("golden_files"))
 }
 
-fn check_table(table: &Checks, at: &KeyPath, rules: &[String]) -> Result<(), Mistake> {
-    let cited = table.rule.as_ref().is_none_or(|rule| rules.contains(rule));
+fn check_table(table: &Checks, at: &KeyPath, case: &Case) -> Result<(), Mistake> {
+    let is_measured = table.capability.as_ref().is_none_or(|name| case.measures.contains(name));
+    require(is_measured, &at.key("capability"), "this capability is not among the probe's `measures`")?;
+    let cited = table.rule.as_ref().is_none_or(|rule| case.rules.contains(rule));
     require(cited, &at.key("rule"), "this rule is not among the scenario's `rules`")?;
     for (index, alternative) in table.any.iter().enumerate() {
         require(!alternative.checks_nothing(), &at.key("any").index(index), "this alternative always holds")?;

@@ -1,4 +1,4 @@
-//! `[variant.NAME]` and `[each]`: several cases from one file.
+//! `[var]`, `[variant.NAME]` and `[each]`: the variables that make several cases, and their controls, from one file.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -20,22 +20,32 @@ type SpannedMistake = (Range<usize>, String);
 pub struct Variables<'a> {
     name: Vec<String>,
     values: DeTable<'a>,
+    /// Those that differ in the case's control.
+    in_control: DeTable<'a>,
 }
 
-/// Removes both tables from the file and returns the variables of each case.
+/// Removes those tables from the file and returns the variables of each case.
 pub fn take<'a>(source: &Source, tree: &mut Tree<'a>) -> Result<Vec<Variables<'a>>> {
     combine(tree.get_mut()).map_err(|(span, cause)| source.error(span, cause))
 }
 
 fn combine<'a>(root: &mut DeTable<'a>) -> Result<Vec<Variables<'a>>, SpannedMistake> {
+    let control = root.get_mut("control").map(Spanned::get_mut);
+    let in_control =
+        if let Some(DeValue::Table(control)) = control { take_table(control, "var")? } else { DeTable::new() };
+    let common = Variables { name: Vec::new(), values: take_table(root, "var")?, in_control };
     let mut cases = Vec::new();
-    for (name, values) in root.remove("variant").map(into_table).transpose()?.unwrap_or_default() {
-        cases.push(Variables { name: vec![case_name(name.get_ref(), name.span())?], values: into_table(values)? });
+    for (name, values) in take_table(root, "variant")? {
+        let mut case = common.with(into_table(values)?);
+        case.name.push(case_name(name.get_ref(), name.span())?);
+        case.in_control
+            .extend(case.values.get("control").and_then(|it| it.get_ref().as_table()).cloned().unwrap_or_default());
+        cases.push(case);
     }
     if cases.is_empty() {
-        cases.push(Variables::default());
+        cases.push(common);
     }
-    for (variable, values) in root.remove("each").map(into_table).transpose()?.unwrap_or_default() {
+    for (variable, values) in take_table(root, "each")? {
         let refuse = |cause: &str| (values.span(), cause.to_owned());
         let values =
             values.get_ref().as_array().filter(|it| !it.is_empty()).ok_or_else(|| refuse("expected a list"))?;
@@ -64,6 +74,10 @@ fn combine<'a>(root: &mut DeTable<'a>) -> Result<Vec<Variables<'a>>, SpannedMist
         }
     }
     Ok(cases)
+}
+
+fn take_table<'a>(from: &mut DeTable<'a>, key: &str) -> Result<DeTable<'a>, SpannedMistake> {
+    Ok(from.remove(key).map(into_table).transpose()?.unwrap_or_default())
 }
 
 fn into_table(value: Spanned<DeValue<'_>>) -> Result<DeTable<'_>, SpannedMistake> {
@@ -102,6 +116,11 @@ impl<'a> Variables<'a> {
         let mut all = self.clone();
         all.values.extend(more);
         all
+    }
+
+    /// The variables of the case's control, if it is to have one.
+    pub fn of_control(&self) -> Option<Self> {
+        (!self.in_control.is_empty()).then(|| self.with(self.in_control.clone()))
     }
 
     /// Adds the variant's name to the cause of an error.

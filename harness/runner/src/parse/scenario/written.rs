@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::case::Os;
+use super::case::{Era, Os};
 use super::file::FileEntry;
 use super::server::{ScopeChanges, ServerEntry};
 use super::step::{Browse, Capture, HostCommand, Intent, LaunchOptions, Observation, Signal, Step};
@@ -27,10 +27,16 @@ const DEFAULT_PROMPT: &str = "Use the available tools as needed, then report bac
 pub struct ScenarioFile {
     pub title: String,
     /// The ids of the rules that it tests.
+    #[serde(default)]
     pub rules: Vec<String>,
+    /// In a probe, the capabilities that it measures.
+    #[serde(default)]
+    pub measures: Vec<String>,
+    /// The scenario makes sense only with the revisions of this era.
+    pub era: Option<Era>,
     /// Needed only when no cited rule has a dialect.
     pub dialect: Option<String>,
-    /// Features that the adapter must declare.
+    /// Capabilities that the host must have, and features that its adapter must declare.
     #[serde(default)]
     pub needs: Vec<String>,
     pub os: Option<Os>,
@@ -54,6 +60,13 @@ pub struct ScenarioFile {
     #[serde(default)]
     pub scope: IndexMap<Scope, ScopeChanges>,
     pub step: Vec<WrittenStep>,
+    /// A second execution with the one cause removed, in which what did not happen must happen.
+    #[serde(default)]
+    pub control: WrittenControl,
+    /// Variables of all variants.
+    #[serde(default)]
+    #[expect(dead_code, reason = "for the schema: the variants are taken out before the rest is read")]
+    var: IndexMap<String, Value>,
     /// The variables of each variant.
     #[serde(default)]
     #[expect(dead_code, reason = "for the schema: the variants are taken out before the rest is read")]
@@ -62,6 +75,16 @@ pub struct ScenarioFile {
     #[serde(default)]
     #[expect(dead_code, reason = "for the schema: the variants are taken out before the rest is read")]
     each: IndexMap<String, Vec<Value>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Control")]
+pub struct WrittenControl {
+    /// The variables that differ in the control.
+    var: IndexMap<String, Value>,
+    /// What must happen in the control, beside the opposite of each check of absence.
+    pub expect: OneOrMany<Checks>,
 }
 
 /// Steps that several scenarios include.
@@ -112,6 +135,8 @@ pub struct WrittenStep {
     /// Checks to wait for.
     until: Option<Checks>,
     capture: IndexMap<String, Capture>,
+    /// What must have happened for the step to say anything. Nobody is blamed if it has not.
+    given: OneOrMany<Checks>,
     expect: OneOrMany<Checks>,
     /// Pin the exit code and output.
     golden: bool,
@@ -154,8 +179,9 @@ impl WrittenStep {
             let cause = "only a step that starts the host takes args, env, cwd, input, terminal and background";
             require(!has_options, at, cause)?;
         }
-        let Self { calls, capture, expect, golden, golden_files, .. } = self;
-        let observation = Observation { until, capture, expect: expect.to_vec(), golden, golden_files };
+        let Self { calls, capture, given, expect, golden, golden_files, .. } = self;
+        let (given, expect) = (given.to_vec(), expect.to_vec());
+        let observation = Observation { until, capture, given, expect, golden, golden_files };
         Ok(Step { intent, session, calls: calls.or(turn_calls), observation, origin: at.clone() })
     }
 
