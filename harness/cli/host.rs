@@ -26,7 +26,7 @@ pub enum HostCommand {
     /// Print a bundled host's adapter, as an example
     #[command(after_help = "Example:\n  hostcheck host show gemini")]
     Show { name: String },
-    /// Try an adapter stage by stage, and say what to change at the first that fails
+    /// Try every key of an adapter, and say what to change where one has no effect
     #[command(after_help = "Example:\n  hostcheck host check acme.toml --bin ./target/debug/acme")]
     Check {
         #[arg(value_name = "NAME|FILE")]
@@ -114,12 +114,16 @@ fn show(event: CheckupEvent<'_>) {
         CheckupEvent::Found { name, version, program } => {
             say(foreign(&format!("{name} {version} ({})", program.display())))
         }
+        CheckupEvent::KeysWithoutEffect(keys) => say(format_args!(
+            "\n{BAD}No effect:{BAD:#} {}\nMend or remove these keys, or a run will blame the host for them.",
+            foreign(&keys.join(", "))
+        )),
         CheckupEvent::Works(name) => say(format_args!("{GOOD}  ok{GOOD:#}  {name}")),
         CheckupEvent::Skipped { name, reason } => say(format_args!("{CAUTION}skip{CAUTION:#}  {name}: {reason}")),
         CheckupEvent::Fails { name, cause, advice, files, timeline } => {
             say(format_args!("{BAD}FAIL{BAD:#}  {name}\n\n{}", foreign(cause)));
             show_evidence(files, timeline);
-            say(format_args!("\n{BOLD}What to change{BOLD:#}\n{advice}"));
+            say(format_args!("\n{BOLD}What to change{BOLD:#}\n{advice}\n"));
         }
     }
 }

@@ -15,7 +15,9 @@ pub struct Scratch {
 impl Scratch {
     /// A new folder in `base`, in which files can be run.
     pub fn in_temp_folder(base: &Path) -> io::Result<Self> {
-        let made = tempfile::Builder::new().prefix("hostcheck-").permissions(private()).tempdir_in(base)?;
+        // A host pads its tables to the length of a sandbox's path, so users' goldens depend on that length.
+        let made =
+            tempfile::Builder::new().prefix("hostcheck-").rand_bytes(4).permissions(private()).tempdir_in(base)?;
         let scratch = Self { path: made.keep(), keep: false };
         // Scenarios write scripts, which a folder that is mounted `noexec` would keep a host from starting.
         let script = tempfile::NamedTempFile::new_in(&scratch.path)?;

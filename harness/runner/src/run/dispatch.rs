@@ -99,7 +99,9 @@ impl<'a> Dispatcher<'a> {
     /// `finished` hears of each trial, on this thread.
     pub fn run_all(&self, Work { skipped, tasks }: Work<'a>, mut finished: impl FnMut(Trial<'a>, Judged)) {
         skipped.into_iter().for_each(|(trial, judged)| finished(trial, judged));
-        let jobs: Vec<Job> = tasks.iter().map(|task| self.job(task.trial)).collect();
+        let job =
+            |Task { trial, .. }: &Task<'_>| self.workspace.job_for(trial.case, trial.host, &self.hosts[trial.host]);
+        let jobs: Vec<Job> = tasks.iter().map(job).collect();
         schedule::run_all(
             &jobs,
             self.at_once,
@@ -118,13 +120,6 @@ impl<'a> Dispatcher<'a> {
     fn is_ready(&self, task: &Task<'_>) -> bool {
         let measurements = &self.measurements[task.trial.host];
         task.needs.iter().all(|place| self.probes().is_ok_and(|all| measurements.slot(all, *place).get().is_some()))
-    }
-
-    fn job(&self, trial: Trial<'_>) -> Job {
-        let adapter = &self.hosts[trial.host].profile.adapter;
-        let shares_network = self.workspace.not_isolated.is_some();
-        let may_hold_a_port = shares_network && trial.case.signs_in() && !adapter.picks_free_ports;
-        Job { host: trial.host, memory_mb: adapter.memory_mb, may_hold_a_port }
     }
 
     /// On a worker's thread. A probe's result goes to the measurements.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::dialects;
 use crate::corpus::{Bundle, Corpus, LoadedAdapter, load_adapter};
 use crate::error::{Error, Result};
 use crate::execute::Host;
@@ -23,4 +24,13 @@ pub fn locate(adapter: LoadedAdapter, bin: Option<&Path>, bundle: &Bundle) -> Re
     let installs: PathBuf = bundle.checkout.clone().unwrap_or_default().join("target/hosts");
     let pinned_by = adapter.pinned_by.unwrap_or_default();
     Host::locate(adapter.profile, adapter.folder.unwrap_or_default(), bin, (&pinned_by, &installs))
+}
+
+/// For a command that is about one host and no selection of cases.
+pub fn open_one(bundle: &Bundle, given_as: &str, bin: Option<&Path>, scenarios: &[PathBuf]) -> Result<(Corpus, Host)> {
+    let corpus = Corpus::open(bundle, scenarios)?;
+    let mut adapters = load_adapters(&[given_as.to_owned()], bundle, &corpus)?;
+    dialects::check(&corpus, &adapters, &[])?;
+    let host = locate(adapters.remove(0), bin, bundle)?;
+    Ok((corpus, host))
 }

@@ -7,7 +7,7 @@ use super::dispatch::Dispatcher;
 use super::measurements::Measurements;
 use super::options::{Observer, Options, RunOptions};
 use super::suite::{Subject, Suite};
-use super::{dialects, hosts, probe};
+use super::{dialects, hosts, own_cases};
 use crate::corpus::Bundle;
 use crate::error::{Doing, Error, Result};
 use crate::evidence::{Manifest, RecordedHost, Store};
@@ -31,7 +31,7 @@ pub fn run(bundle: &Bundle, run: &RunOptions, observer: &mut dyn Observer) -> Re
 
     let mut notes = Vec::new();
     for host in &mut hosts {
-        let warning = probe::learn_version(host, &workspace)?;
+        let warning = own_cases::learn_version(host, &workspace)?;
         notes.extend(warning.map(|message| Note { host: host.profile.name.clone(), message }));
     }
     workspace.keep_sandboxes(run.keep);

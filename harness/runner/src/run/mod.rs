@@ -11,7 +11,7 @@ mod list;
 mod live;
 mod measurements;
 mod options;
-mod probe;
+mod own_cases;
 mod rejudge;
 mod shell;
 mod suite;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::dispatch::Dispatcher;
 use super::measurements::{Measurement, Measurements, require_probes};
-use super::{dialects, hosts, probe};
-use crate::corpus::{Bundle, Corpus, Filter, admits};
+use super::{hosts, own_cases};
+use crate::corpus::{Bundle, Filter, admits};
 use crate::error::{Error, Result};
 use crate::execute::Workspace;
 use crate::judge::Verdict;
@@ -39,10 +39,7 @@ pub fn survey(
     scenarios: &[PathBuf],
     filters: &[String],
 ) -> Result<Vec<Surveyed>> {
-    let corpus = Corpus::open(bundle, scenarios)?;
-    let mut adapters = hosts::load_adapters(&[given_as.to_owned()], bundle, &corpus)?;
-    dialects::check(&corpus, &adapters, &[])?;
-    let mut host = hosts::locate(adapters.remove(0), bin, bundle)?;
+    let (corpus, mut host) = hosts::open_one(bundle, given_as, bin, scenarios)?;
     let (probes, filters) = (corpus.probes()?, Vec::from_iter(filters.iter().map(|text| Filter::new(text))));
     require_probes(&probes.all, &corpus)?;
     let is_wanted = |probe: &Case| {
@@ -55,7 +52,7 @@ pub fn survey(
     }
 
     let workspace = Workspace::enter(std::slice::from_ref(&host), &[])?;
-    probe::learn_version(&mut host, &workspace)?;
+    own_cases::learn_version(&mut host, &workspace)?;
     let (hosts, measurements) = ([host], [Measurements::default()]);
     let dispatcher = Dispatcher {
         corpus: &corpus,

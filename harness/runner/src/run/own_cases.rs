@@ -26,7 +26,9 @@ static OTHER_SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
 pub fn case(name: &str, text: &str) -> Result<Case> {
     let source = Source { name: name.to_owned(), text: format!("title = ''\nrules = []\n{text}") };
     let context = Context { rulebook: &Rulebook::default(), shared_steps: &IndexMap::new(), is_bundled: false };
-    Ok(scenario::load(name, source, &context, |_| Ok(()))?.remove(0))
+    let case = scenario::load(name, source, &context, |_| Ok(()))?.remove(0);
+    // No rule is tested here, so any revision will do.
+    Ok(Case { in_both_eras: true, ..case })
 }
 
 /// Runs the adapter's `version.args`, which must succeed.
@@ -38,9 +40,13 @@ pub fn version_case() -> Result<Case> {
 
 /// The evidence comes back masked.
 pub fn try_case(case: &Case, host: &Host, workspace: &Workspace) -> Result<(Verdict, Evidence)> {
-    let mut evidence = Worker::once(|worker| execute(case, host, workspace, None, worker).evidence)?;
+    Worker::once(|worker| try_case_on(worker, case, host, workspace))
+}
+
+pub fn try_case_on(worker: &mut Worker, case: &Case, host: &Host, workspace: &Workspace) -> (Verdict, Evidence) {
+    let mut evidence = execute(case, host, workspace, None, worker).evidence;
     let (assessment, _) = judge_and_mask(case, &host.profile, &mut evidence, &Revisions::default(), &host.secrets);
-    Ok((assessment.verdict, evidence))
+    (assessment.verdict, evidence)
 }
 
 /// Asks the host for its version, in a sandbox like any other command. Returns a warning if it stays unknown.

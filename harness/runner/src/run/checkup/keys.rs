@@ -1,0 +1,236 @@
+//! One small case for each key of an adapter, which holds only if the key has its effect.
+
+use crate::parse::adapter::{Adapter, CommandName, SettingName};
+use crate::parse::config_kind::{Scope, Transport};
+use crate::parse::template::names_in;
+
+/// How long the server takes in a trial of a timeout, and the limits on either side of that.
+const DELAY_MS: u32 = 6000;
+const SHORT_LIMIT_MS: u32 = 2000;
+const LONG_LIMIT_MS: u32 = 40_000;
+
+const IS_LISTED: &str = "[[step]]\nturn = {}\nexpect.mock.probe.listed = true";
+const CALL: &str = "[[step]]\nturn.calls = [{ mock = 'probe', tool = 'echo' }]";
+const UNITS: &str = "Check the key's name, and its unit: use {{seconds}} or {{ms}}, whichever the host expects.";
+const SPELLING: &str = "Compare the entry above with one that works, and check the spelling of the key.";
+
+pub struct KeyTrial {
+    /// As the adapter spells it.
+    pub key: String,
+    /// What the key must bring about.
+    pub effect: &'static str,
+    pub advice: &'static str,
+    /// A scenario without its title and rules.
+    pub scenario: String,
+}
+
+/// The mock `probe` and its server, each with more keys, and then the steps.
+pub fn scenario(transport: Transport, mock: &str, server: &str, steps: &str) -> String {
+    format!("[mock.probe]\ntools = ['echo']\n{mock}\n[server.probe]\ntransport = '{transport}'\n{server}\n{steps}\n")
+}
+
+fn trial(key: impl Into<String>, effect: &'static str, advice: &'static str, scenario: String) -> KeyTrial {
+    KeyTrial { key: key.into(), effect, advice, scenario }
+}
+
+/// For all keys beyond those that the first stages of the check have tried.
+pub fn trials(adapter: &Adapter) -> Vec<KeyTrial> {
+    let mut trials = Vec::new();
+    if adapter.scope.contains_key(&Scope::Project) {
+        let advice = "Check its `path` and `key`. A host that reads a project's file only once it trusts the folder \
+                      also needs a `setting.trust` that works.";
+        let scenario = scenario(Transport::Stdio, "", "scope = 'project'", IS_LISTED);
+        trials.push(trial("scope.project", "a project's server is used", advice, scenario));
+    }
+    trials.extend(adapter.server.keys().flat_map(|transport| of_server(adapter, *transport)));
+    trials.extend(adapter.setting.keys().flat_map(|setting| of_setting(adapter, *setting)));
+    trials.extend(adapter.command.keys().filter_map(|command| of_command(adapter, *command)));
+    trials.extend(of_references(adapter));
+    trials.extend(of_session(adapter));
+    trials
+}
+
+fn of_server(adapter: &Adapter, transport: Transport) -> Vec<KeyTrial> {
+    let (key, mut trials) = (format!("server.{transport}"), Vec::new());
+    if transport != Transport::Stdio {
+        trials.push(trial(&key, "a server is reached", SPELLING, scenario(transport, "", "", IS_LISTED)));
+    }
+    let passed = [
+        ("args", "arguments arrive", "args = ['one', 'two']", "args = ['one', 'two']"),
+        ("env", "variables arrive", "env.PROBE_VALUE = 'given'", "env.PROBE_VALUE = 'given'"),
+        ("headers", "headers arrive", "headers.X-Probe = 'given'", "headers.x-probe = 'given'"),
+    ];
+    for (placeholder, effect, server, check) in passed {
+        let template = adapter.server[&transport].iter();
+        let mut users = template.filter(|(_, value)| names_in(value).iter().any(|name| name == placeholder));
+        let suits_transport = (placeholder == "headers") != (transport == Transport::Stdio);
+        if let Some((field, _)) = users.next().filter(|_| suits_transport) {
+            let steps = format!("[[step]]\nturn = {{}}\nexpect.mock.probe.{check}");
+            trials.push(trial(format!("{key}.{field}"), effect, SPELLING, scenario(transport, "", server, &steps)));
+        }
+    }
+    trials
+}
+
+fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
+    let allowed = adapter.setting[&name].transports.as_deref().unwrap_or(&[Transport::Stdio]);
+    let transport = allowed.first().copied().unwrap_or_default();
+    let key = format!("setting.{name}");
+    let one = |effect, scenario| vec![trial(&key, effect, SPELLING, scenario)];
+    let beside_another = "[mock.other]\ntools = ['echo']\n[server.other]\n[[step]]\nturn = {}";
+    match name {
+        // These only let other things work, and those are tried.
+        SettingName::Portable | SettingName::Trust | SettingName::Approve => Vec::new(),
+        SettingName::Disabled => {
+            let steps = format!("{beside_another}\nexpect.mock = {{ other.listed = true, probe.started = false }}");
+            one("a disabled server is left alone", scenario(transport, "", "enabled = false", &steps))
+        }
+        SettingName::Required => {
+            let steps = "[[step]]\nturn = {}\nexpect = { mock.probe.started = true, exit.min = 1 }";
+            let refusal = "rule = [{ on = '*', do = [{ error = { code = -32603, message = 'down' } }] }]";
+            one("a required server that fails ends the run", scenario(transport, refusal, "required = true", steps))
+        }
+        SettingName::Cwd => {
+            let steps = "[[file]]\npath = 'inner'\ndir = true\n[[step]]\nturn = {}\nexpect.mock.probe.cwd = '{{project}}/inner'";
+            one("a server starts in its folder", scenario(transport, "", "cwd = '{{project}}/inner'", steps))
+        }
+        SettingName::Deny => {
+            let steps = format!("{CALL}\nexpect.mock.probe = {{ listed = true, called = [] }}");
+            one("a denied tool is not called", scenario(transport, "", "deny = ['echo']", &steps))
+        }
+        SettingName::ClientId => {
+            let steps = sign_in(adapter, "match.oauth_authorize.params.client_id = 'given'");
+            let scenario = scenario(Transport::Http, "oauth.clients = ['given']", "client_id = 'given'", &steps);
+            one("a sign-in uses the client id", scenario)
+        }
+        SettingName::CallbackPort => {
+            let steps = sign_in(adapter, "match.oauth_authorize.params.redirect_uri.'$contains' = ':{{free_port}}'");
+            let scenario = scenario(Transport::Http, "oauth = {}", "callback_port = '{{free_port}}'", &steps);
+            one("a sign-in comes back to the port", scenario)
+        }
+        SettingName::ToolTimeout => of_tool_timeout(&key, transport, adapter.model),
+        SettingName::StartupTimeout => of_startup_timeout(&key, transport),
+    }
+}
+
+/// A step in which the host signs in, and one of whose events is as described.
+fn sign_in(adapter: &Adapter, event: &str) -> String {
+    let intent = if adapter.command.contains_key(&CommandName::Login) { "login = 'probe'" } else { "turn = {}" };
+    format!("[[step]]\n{intent}\nexpect.event.{event}")
+}
+
+/// The same server under a short and a long limit, since a default or a wrong unit could pass for either alone.
+fn of_tool_timeout(key: &str, transport: Transport, has_model: bool) -> Vec<KeyTrial> {
+    let mock =
+        format!("rule = [{{ on = 'tools/call', do = [{{ delay_ms = {DELAY_MS} }}, {{ text = 'late answer' }}] }}]");
+    let cancelled = "match.received.message.method = 'notifications/cancelled'";
+    let (gives_up, waits) = if has_model {
+        let result = |test| format!("model.results = [{{ text.{test} = 'late answer' }}]");
+        (result("lacks"), result("contains"))
+    } else {
+        let answered = "match.sent.about = 'tools/call'";
+        (
+            format!("any = [{{ event.{cancelled} }}, {{ event = {{ {answered}, count = 0 }} }}]"),
+            format!("event = [{{ {answered} }}, {{ {cancelled}, count = 0 }}]"),
+        )
+    };
+    let under = |limit_ms: u32, check: String| {
+        let steps = format!("{CALL}\nexpect.mock.probe.called = ['echo']\nexpect.{check}");
+        scenario(transport, &mock, &format!("tool_timeout_ms = {limit_ms}"), &steps)
+    };
+    vec![
+        trial(key, "a call ends at a short limit", UNITS, under(SHORT_LIMIT_MS, gives_up)),
+        trial(key, "a call goes on under a long limit", UNITS, under(LONG_LIMIT_MS, waits)),
+    ]
+}
+
+fn of_startup_timeout(key: &str, transport: Transport) -> Vec<KeyTrial> {
+    let mock = format!("rule = [{{ on = 'start', do = [{{ delay_ms = {DELAY_MS} }}] }}]");
+    let under = |limit_ms: u32, is_listed: bool| {
+        let steps = format!("[[step]]\nturn = {{}}\nexpect.mock.probe = {{ started = true, listed = {is_listed} }}");
+        scenario(transport, &mock, &format!("startup_timeout_ms = {limit_ms}"), &steps)
+    };
+    vec![
+        trial(key, "a start ends at a short limit", UNITS, under(SHORT_LIMIT_MS, false)),
+        trial(key, "a start goes on under a long limit", UNITS, under(LONG_LIMIT_MS, true)),
+    ]
+}
+
+fn of_command(adapter: &Adapter, name: CommandName) -> Option<KeyTrial> {
+    let command = &adapter.command[&name];
+    let then_a_turn =
+        |check: &str| format!("[[step]]\nadd = 'probe'\n[[step]]\nturn = {{}}\nexpect.mock.probe = {{ {check} }}");
+    let signed_in = sign_in(adapter, "match.oauth_token.token = 1");
+    let (effect, scenario) = match name {
+        CommandName::Turn | CommandName::Connect | CommandName::Call => return None,
+        CommandName::Inventory => {
+            let steps = "[[step]]\ninventory = {}\nexpect.output.contains = 'listed-name'";
+            ("the listing names a server", scenario(Transport::Stdio, "", "name = 'listed-name'", steps))
+        }
+        CommandName::Login => ("a sign-in gets a token", scenario(Transport::Http, "oauth = {}", "", &signed_in)),
+        CommandName::Logout => {
+            let unused = "expect.event = { match.bearer.token = 1, count = 0 }";
+            let steps = format!("{signed_in}\n[[step]]\nlogout = 'probe'\n[[step]]\nturn = {{}}\n{unused}");
+            ("a token is not used after it", scenario(Transport::Http, "oauth = {}", "", &steps))
+        }
+        CommandName::AddStdio => {
+            let value = if command.env_flag.is_empty() { "args = []" } else { "env.PROBE_VALUE = 'given'" };
+            let steps = then_a_turn(&format!("listed = true, {value}"));
+            ("an added server is used", scenario(Transport::Stdio, "", value, &steps))
+        }
+        CommandName::AddHttp => {
+            let header = if command.header_flag.is_empty() { "headers = {}" } else { "headers.x-probe = 'given'" };
+            let steps = then_a_turn(&format!("listed = true, {header}"));
+            ("an added server is used", scenario(Transport::Http, "", header, &steps))
+        }
+    };
+    let advice = "Run the command line above by hand, and mend its `args`.";
+    Some(trial(format!("command.{name}"), effect, advice, scenario))
+}
+
+/// Hosts differ in the fields in which they expand a reference, so any one will do.
+fn of_references(adapter: &Adapter) -> Vec<KeyTrial> {
+    let passes = |transport, placeholder: &str| {
+        let template = adapter.server.get(&transport).cloned().unwrap_or_default();
+        names_in(&template.into()).iter().any(|name| name == placeholder)
+    };
+    let trial_of = |form: &str, reference: &str| {
+        let value = format!("'{{{{ref.{reference}}}}}'");
+        let (mut server, mut more, mut checks) = (String::new(), String::new(), Vec::new());
+        if passes(Transport::Stdio, "args") {
+            server += &format!("args = [{value}]\n");
+            checks.push("{ mock.probe.args = ['expanded'] }");
+        }
+        if passes(Transport::Stdio, "env") {
+            server += &format!("env.PROBE_VALUE = {value}\n");
+            checks.push("{ mock.probe.env.PROBE_VALUE = 'expanded' }");
+        }
+        if passes(Transport::Http, "headers") {
+            more = format!("[mock.remote]\n[server.remote]\ntransport = 'http'\nheaders.X-Probe = {value}\n");
+            checks.push("{ mock.remote.headers.x-probe = 'expanded' }");
+        }
+        let steps =
+            format!("{more}[[step]]\nturn = {{}}\nenv.PROBE_SET = 'expanded'\nexpect.any = [{}]", checks.join(", "));
+        let advice = "Write the reference as the host's documentation does.";
+        let scenario = scenario(Transport::Stdio, "", &server, &steps);
+        (!checks.is_empty()).then(|| trial(format!("reference.{form}"), "a reference is expanded", advice, scenario))
+    };
+    let plain = adapter.reference.plain.as_ref().and_then(|_| trial_of("plain", "PROBE_SET"));
+    let default = adapter.reference.default.as_ref().and_then(|_| trial_of("default", "PROBE_UNSET:-expanded"));
+    plain.into_iter().chain(default).collect()
+}
+
+fn of_session(adapter: &Adapter) -> Vec<KeyTrial> {
+    let Some(session) = &adapter.session else { return Vec::new() };
+    let advice = "Check `session.args`, that `session.ready` matches the prompt, and the line that is typed.";
+    let after_opening = |key: &str, effect, step: &str| {
+        let steps = format!("[[step]]\nopen = {{}}\n[[step]]\nsession = 'main'\n{step}");
+        trial(key, effect, advice, scenario(Transport::Stdio, "", "name = 'listed-name'", &steps))
+    };
+    let turn = "turn = {}\nexpect.model.requests.min = 1";
+    let inventory = "inventory = {}\nexpect.output.contains = 'listed-name'";
+    let of_turn = session.turn.iter().map(|_| after_opening("session.turn", "a typed turn reaches the model", turn));
+    let of_inventory =
+        session.inventory.iter().map(|_| after_opening("session.inventory", "the listing names a server", inventory));
+    of_turn.chain(of_inventory).collect()
+}
