@@ -1,0 +1,84 @@
+"""A small MCP client, written from the specification.
+
+    client turn PROMPT | chat | list | call SERVER TOOL ARGUMENTS
+
+SPEAKS names its revision (see protocol.py), MODEL_URL its model, and FAULT a fault to plant (see faults.py).
+The project's servers are used only if TRUST_PROJECT is set.
+"""
+
+import json
+import os
+import signal
+import sys
+from typing import Callable
+
+import config
+from connection import in_background
+from protocol import SPEAKS, Failure
+from session import Session
+from tools import Server
+
+
+def for_each(servers: list[Server], work: Callable[[Server], None]) -> None:
+    for thread in [in_background(work, server) for server in servers]:
+        thread.join()
+
+
+def show(servers: list[Server]) -> None:
+    for server in servers:
+        print(f"{server.name}: " + (f"failed: {server.failure}" if server.failure else f"{len(server.tools)} tools"))
+
+
+def turn(servers: list[Server], prompt: str) -> None:
+    import model
+
+    print(model.turn(servers, prompt))
+
+
+def chat(servers: list[Server]) -> None:
+    print("ready>", flush=True)
+    for line in sys.stdin:
+        if line.strip() == "/list":
+            show(servers)
+        else:
+            turn(servers, line.strip())
+        print("ready>", flush=True)
+
+
+def run(servers: list[Server], command: list[str]) -> None:
+    for_each(servers, Server.refresh)
+    for server in servers:
+        if server.failure and server.session.entry.required and command != ["list"]:
+            raise Failure(f"the required server `{server.name}` failed: {server.failure}")
+    match command:
+        case ["turn", prompt]:
+            turn(servers, prompt)
+        case ["chat"]:
+            chat(servers)
+        case ["list"]:
+            show(servers)
+        case ["call", name, tool, arguments] if named := [server for server in servers if server.name == name]:
+            print(named[0].call(tool, json.loads(arguments)))
+        case _:
+            raise Failure(f"unknown command or server: {command}")
+
+
+def main() -> None:
+    if fault := os.environ.get("FAULT"):
+        from faults import FAULTS
+
+        FAULTS[fault]()
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    speaks = SPEAKS[os.environ["SPEAKS"]]
+    entries = config.load(trust_project="TRUST_PROJECT" in os.environ)
+    servers = [Server(name, Session(entry, speaks)) for name, entry in entries.items()]
+    try:
+        run(servers, sys.argv[1:])
+    except Failure as cause:
+        sys.exit(f"error: {cause}")
+    finally:
+        for_each(servers, lambda server: server.session.close())
+
+
+main()

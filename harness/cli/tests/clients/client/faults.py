@@ -1,0 +1,62 @@
+"""Faults that a test can plant. Each replaces one function, so that the rest of the client stays correct."""
+
+from typing import Callable
+
+import mirror
+import model
+from connection import Connection
+from protocol import Json
+from session import Session
+from tools import Server
+
+
+def session_for_each_call() -> None:
+    """Legal, but such a client never learns that a session has expired."""
+    call = Server.call
+
+    def call_and_close(server: Server, name: str, arguments: Json) -> str:
+        result = call(server, name, arguments)
+        server.session.close()
+        return result
+
+    Server.call = call_and_close
+
+
+def cancels_initialize() -> None:
+    begin = Connection.begin
+
+    def begin_and_cancel(connection: Connection, method: str, params: Json, headers: dict[str, str]) -> int:
+        id = begin(connection, method, params, headers)
+        if method == "initialize":
+            connection.cancel(id)
+        return id
+
+    Connection.begin = begin_and_cancel
+
+
+def no_new_session() -> None:
+    connected = Session.connected
+    Session.connected = lambda session: session.connection if session.is_ready else connected(session)
+
+
+def wrong_pong() -> None:
+    answer = Session.answer
+    Session.answer = lambda session, method, params: answer(session, "unknown" if method == "ping" else method, params)
+
+
+def no_param_headers() -> None:
+    mirror.of_arguments = lambda schema, arguments: {}
+
+
+def offers_nothing() -> None:
+    model.offer = lambda servers: {}
+
+
+FAULTS: dict[str, Callable[[], None]] = {
+    "session-for-each-call": session_for_each_call,
+    "cancels-initialize": cancels_initialize,
+    "no-new-session": no_new_session,
+    "wrong-pong": wrong_pong,
+    "no-param-headers": no_param_headers,
+    "offers-nothing": offers_nothing,
+}

@@ -1,0 +1,45 @@
+"""The common keywords of JSON Schema. Other keywords, and references to other documents, accept any value."""
+
+from typing import Any
+
+from protocol import Json
+
+DIALECTS = ("https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema")
+TYPES = {
+    dict: ["object"],
+    list: ["array"],
+    str: ["string"],
+    bool: ["boolean"],
+    int: ["integer", "number"],
+    float: ["number"],
+    type(None): ["null"],
+}
+
+
+def check_root(schema: Any) -> None:
+    """Raises ValueError for what cannot be a tool's schema."""
+    if not isinstance(schema, dict):
+        raise ValueError("its schema is not an object")
+    if str(schema.get("$schema", DIALECTS[0])).removesuffix("#") not in DIALECTS:
+        raise ValueError(f"the schema dialect {schema['$schema']} is not supported")
+
+
+def accepts(schema: Any, value: Any) -> bool:
+    if not isinstance(schema, dict):
+        return schema is not False
+    if "type" in schema and not any(name in schema["type"] for name in TYPES[type(value)]):
+        return False
+    if "enum" in schema and value not in schema["enum"]:
+        return False
+    if isinstance(value, list):
+        return all(accepts(schema.get("items"), item) for item in value)
+    if isinstance(value, dict):
+        properties = schema.get("properties", {})
+        is_complete = all(name in value for name in schema.get("required", []))
+        return is_complete and all(accepts(properties.get(name), member) for name, member in value.items())
+    return True
+
+
+def for_model(schema: Json) -> Json:
+    """Model APIs take only a plain object at the root."""
+    return {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf", "allOf")} | {"type": "object"}
