@@ -2,6 +2,7 @@
 
 from typing import Callable
 
+import config
 import mirror
 import model
 from connection import Connection
@@ -48,6 +49,11 @@ def no_param_headers() -> None:
     mirror.of_arguments = lambda schema, arguments: {}
 
 
+def no_configured_headers() -> None:
+    parse = config.parse
+    config.parse = lambda fields: parse(fields)._replace(headers={})
+
+
 def offers_nothing() -> None:
     model.offer = lambda servers: {}
 
@@ -58,5 +64,6 @@ FAULTS: dict[str, Callable[[], None]] = {
     "no-new-session": no_new_session,
     "wrong-pong": wrong_pong,
     "no-param-headers": no_param_headers,
+    "no-configured-headers": no_configured_headers,
     "offers-nothing": offers_nothing,
 }

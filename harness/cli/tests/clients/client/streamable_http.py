@@ -22,6 +22,8 @@ class StreamableHttp(Connection):
         self.exchanges: dict[int, web.Exchange] = {}
         self.standalone = web.Exchange()
         self.closed = False
+        # Until a GET has worked, a 404 may only mean that the server has no route for it.
+        self.has_streamed = False
 
     def open(self, exchange: web.Exchange, method: str, more: dict[str, str], body: Json | None = None) -> web.Response:
         headers = self.entry.headers | more
@@ -70,9 +72,10 @@ class StreamableHttp(Connection):
     def follow(self, id: int, response: web.Response) -> None:
         """Reads a reply stream up to the response, and resumes it when it ends before that."""
         events, attempts = web.Events(), 0
+        stream: web.Response | None = response
         while True:
             resumed_from = events.last_id
-            for event in events.read(response) if web.is_stream(response) else ():
+            for event in events.read(stream) if stream else ():
                 if event.name == b"message" and id in self.receive(event.data):
                     return
             attempts = attempts + 1 if events.last_id == resumed_from else 0
@@ -81,16 +84,24 @@ class StreamableHttp(Connection):
             self.pause(events)
             if id not in self.pending:
                 return
-            response = self.get(self.exchanges[id], events)
+            stream = self.get(self.exchanges[id], events)
 
     def pause(self, events: web.Events) -> None:
         # The `retry` field became part of MCP in 2025-11-25.
         is_asked = events.retry_ms is not None and (self.revision is None or self.revision >= "2025-11-25")
         time.sleep((events.retry_ms if is_asked else RECONNECT_MS) / 1000)
 
-    def get(self, exchange: web.Exchange, events: web.Events) -> web.Response:
+    def get(self, exchange: web.Exchange, events: web.Events) -> web.Response | None:
+        """An event stream that goes on after `events`, if the server gives one."""
         resume = {"Last-Event-ID": events.last_id} if events.last_id else {}
-        return self.open(exchange, "GET", resume | {"Accept": web.EVENT_STREAM})
+        try:
+            response = self.open(exchange, "GET", resume | {"Accept": web.EVENT_STREAM})
+        except (Failure, *web.BROKEN):
+            return None
+        if response.status == 404 and self.has_streamed:
+            self.lost = SessionExpired("HTTP 404: the session has expired")
+        self.has_streamed |= web.is_stream(response)
+        return response if web.is_stream(response) else None
 
     def initialized(self) -> None:
         super().initialized()
@@ -101,13 +112,12 @@ class StreamableHttp(Connection):
     def listen(self, answered: threading.Event) -> None:
         """Keeps the standalone stream open, unless the server refuses it."""
         events = web.Events()
-        with suppress(Failure, *web.BROKEN):
-            while not self.closed and web.is_stream(response := self.get(self.standalone, events)):
-                answered.set()
-                for event in events.read(response):
-                    if event.name == b"message":
-                        self.receive(event.data)
-                self.pause(events)
+        while not self.closed and (stream := self.get(self.standalone, events)):
+            answered.set()
+            for event in events.read(stream):
+                if event.name == b"message":
+                    self.receive(event.data)
+            self.pause(events)
         answered.set()
 
     def cancel(self, id: int) -> None:
