@@ -60,7 +60,7 @@ fn an_edit_of_what_is_executed_needs_another_run() {
         .scenario("listed", format!("# A comment.\n{}", two_steps.replace("are listed", "show")))
         .hostcheck("judge kept")
         .exits(1);
-    folder.scenario("new", LISTS_TOOLS).hostcheck("judge kept").exits(3).says("there is no evidence of it");
+    folder.scenario("new", LISTS_TOOLS).hostcheck("judge kept").exits(3).says("there is no evidence of own/new");
     std::fs::remove_file(folder.path("own/own/listed.toml")).unwrap();
     folder.hostcheck("judge kept").exits(2).says("evidence of `own/listed`");
 }

@@ -89,9 +89,9 @@ fn the_rerun_command_and_failed_run_exactly_what_failed() {
 fn list_gives_every_reason_for_a_skip_and_starts_no_host() {
     let folder = Folder::new();
     let needy = LISTS_TOOLS.replace("[server.docs]", "[server.docs]\ntransport = 'ws'\nrequired = true");
-    folder.scenario("needy", format!("os = 'windows'\n{needy}[[step]]\ninventory = {{}}"));
+    folder.scenario("needy", format!("os = 'windows'\n{needy}[[step]]\nlogin = 'docs'"));
     folder.write("sh.toml", ADAPTER.replace("/bin/sh", "not-installed"));
     let listed = folder.hostcheck("list own/ --scenarios own --host sh.toml").exits(0);
     let listed = listed.says("skip: needs windows").says("no `server.ws`").says("no `setting.required`");
-    listed.says("no `command.inventory`").says("1 would run, 0 more with --slow, 1 would be skipped");
+    listed.says("no `command.login`").says("1 would run, 0 more with --slow, 1 would be skipped");
 }

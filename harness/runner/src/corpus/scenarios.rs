@@ -28,10 +28,17 @@ pub struct Corpus {
     trees: Vec<FileTree>,
     /// Each scenario file's id and its tree.
     scenarios: BTreeMap<String, usize>,
-    /// Likewise for the probes.
-    probe_files: BTreeMap<String, usize>,
+    /// Read at once, since a probe may first be asked for on a thread that does not see the user's folders.
+    probe_files: Vec<ScenarioFile>,
     probes: OnceLock<Result<Probes>>,
     shared_steps: IndexMap<String, Source>,
+}
+
+#[derive(Clone)]
+struct ScenarioFile {
+    id: String,
+    is_bundled: bool,
+    source: Source,
 }
 
 impl Corpus {
@@ -41,7 +48,7 @@ impl Corpus {
         let own = own.iter().filter(|folder| real_paths.insert(folder.canonicalize().unwrap_or(folder.to_path_buf())));
         let trees: Vec<_> = [bundle.scenarios.clone()].into_iter().chain(own.cloned().map(FileTree::Folder)).collect();
         let (mut rulebook, mut scenarios, mut shared_steps) = (Rulebook::default(), BTreeMap::new(), IndexMap::new());
-        let mut probe_files = BTreeMap::new();
+        let mut probe_files = Vec::new();
         for (id, places) in index(&trees)? {
             let read = |place: usize| trees[place].read(&format!("{id}.toml"));
             if id.rsplit('/').next() == Some("rules") {
@@ -54,7 +61,8 @@ impl Corpus {
             } else if let Some(name) = id.strip_suffix(".steps") {
                 shared_steps.extend(read(places[0])?.map(|source| (name.to_owned(), source)));
             } else if id.ends_with(PROBE_SUFFIX) {
-                probe_files.insert(id, places[0]);
+                let is_bundled = places[0] == BUNDLED;
+                probe_files.extend(read(places[0])?.map(|source| ScenarioFile { id: id.clone(), is_bundled, source }));
             } else {
                 scenarios.insert(id, places[0]);
             }
@@ -62,10 +70,10 @@ impl Corpus {
         Ok(Self { rulebook, trees, scenarios, probe_files, probes: OnceLock::new(), shared_steps })
     }
 
-    /// They are read when they are first asked for, since many runs need none.
+    /// They are parsed when they are first asked for, since many runs need none.
     pub fn probes(&self) -> Result<&Probes> {
-        let read = || Probes::new(self.load_all(&self.probe_files, &[])?);
-        self.probes.get_or_init(read).as_ref().map_err(Clone::clone)
+        let parse = || Probes::new(self.load_all(self.probe_files.iter().cloned().map(Ok))?);
+        self.probes.get_or_init(parse).as_ref().map_err(Clone::clone)
     }
 
     /// The cases that the filters admit. Fails with every invalid file among them, or on a filter that matches nothing.
@@ -82,28 +90,32 @@ impl Corpus {
     }
 
     pub fn matching(&self, filters: &[Filter]) -> Result<Vec<Case>> {
-        self.load_all(&self.scenarios, filters)
+        let may_match = |id: &str| filters.is_empty() || filters.iter().any(|filter| filter.may_match_in(id));
+        let files = self.scenarios.iter().filter(|(id, _)| may_match(id)).filter_map(|(id, place)| {
+            let file = |source| ScenarioFile { id: id.clone(), is_bundled: *place == BUNDLED, source };
+            Some(self.trees[*place].read(&format!("{id}.toml")).transpose()?.map(file))
+        });
+        let mut cases = self.load_all(files)?;
+        cases.retain(|case| admits(filters, &case.id));
+        Ok(cases)
     }
 
-    fn load_all(&self, files: &BTreeMap<String, usize>, filters: &[Filter]) -> Result<Vec<Case>> {
+    /// Fails with every file that is invalid.
+    fn load_all(&self, files: impl Iterator<Item = Result<ScenarioFile>>) -> Result<Vec<Case>> {
         let (mut cases, mut errors) = (Vec::new(), IndexSet::new());
-        for (id, place) in files {
-            if !filters.is_empty() && !filters.iter().any(|filter| filter.may_match_in(id)) {
-                continue;
-            }
-            match self.load(id, *place) {
-                Ok(loaded) => cases.extend(loaded.into_iter().filter(|case| admits(filters, &case.id))),
+        for file in files {
+            match file.and_then(|file| self.load(file)) {
+                Ok(loaded) => cases.extend(loaded),
                 Err(error) => drop(errors.insert(error.to_string())),
             }
         }
         if errors.is_empty() { Ok(cases) } else { Err(Error::Input(Vec::from_iter(errors).join("\n\n"))) }
     }
 
-    fn load(&self, id: &str, place: usize) -> Result<Vec<Case>> {
-        let Some(source) = self.trees[place].read(&format!("{id}.toml"))? else { return Ok(Vec::new()) };
-        let (is_probe, is_bundled) = (id.ends_with(PROBE_SUFFIX), place == BUNDLED);
+    fn load(&self, ScenarioFile { id, is_bundled, source }: ScenarioFile) -> Result<Vec<Case>> {
+        let is_probe = id.ends_with(PROBE_SUFFIX);
         let context = Context { rulebook: &self.rulebook, shared_steps: &self.shared_steps, is_bundled };
-        scenario::load(id, source, &context, |case| standards::check(case, is_probe, is_bundled, &self.rulebook))
+        scenario::load(&id, source, &context, |case| standards::check(case, is_probe, is_bundled, &self.rulebook))
     }
 }
 

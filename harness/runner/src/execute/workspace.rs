@@ -7,11 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio_util::sync::CancellationToken;
 
 use super::host::Host;
-use super::schedule::Job;
 use super::scratch::Scratch;
 use crate::error::{Doing, Error, Result};
 use crate::os::{self, PauseWatch, PrivateRoot};
-use crate::parse::scenario::Case;
 
 /// A socket's whole path must fit in about 100 bytes.
 const MAX_BASE_BYTES: usize = 32;
@@ -79,13 +77,6 @@ impl Workspace {
     /// Where the user finds a folder that hosts see at this path.
     pub fn outer_path(&self, inner: &Path) -> PathBuf {
         self.folder.path().join(inner.file_name().unwrap_or_default())
-    }
-
-    /// What the scheduler is to know of a case. `place` is the host's among those of the run.
-    pub fn job_for(&self, case: &Case, place: usize, host: &Host) -> Job {
-        let (adapter, shares_network) = (&host.profile.adapter, self.not_isolated.is_some());
-        let may_hold_a_port = shares_network && case.signs_in() && !adapter.picks_free_ports;
-        Job { host: place, memory_mb: adapter.memory_mb, may_hold_a_port }
     }
 
     pub fn new_sandbox(&self) -> Result<Scratch> {

@@ -78,12 +78,14 @@ impl Negotiation {
         }
     }
 
-    /// Those agreed on, or else the one offered.
+    /// Those agreed on, or else those offered.
     fn spoken(self) -> BTreeSet<&'static str> {
         if !self.agreed.is_empty() {
             return self.agreed;
         }
-        self.offered.or(self.is_only_modern().then_some(MODERN)).into_iter().collect()
+        // An answer to `initialize` shows that the host had left the modern revision behind.
+        let stayed_modern = self.tried_modern && self.answered.is_none();
+        self.offered.into_iter().chain(stayed_modern.then_some(MODERN)).collect()
     }
 
     fn is_only_modern(&self) -> bool {

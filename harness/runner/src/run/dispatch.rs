@@ -99,8 +99,9 @@ impl<'a> Dispatcher<'a> {
     /// `finished` hears of each trial, on this thread.
     pub fn run_all(&self, Work { skipped, tasks }: Work<'a>, mut finished: impl FnMut(Trial<'a>, Judged)) {
         skipped.into_iter().for_each(|(trial, judged)| finished(trial, judged));
-        let job =
-            |Task { trial, .. }: &Task<'_>| self.workspace.job_for(trial.case, trial.host, &self.hosts[trial.host]);
+        let job = |Task { trial, .. }: &Task<'_>| {
+            schedule::job_for(trial.case, trial.host, &self.hosts[trial.host], self.workspace)
+        };
         let jobs: Vec<Job> = tasks.iter().map(job).collect();
         schedule::run_all(
             &jobs,

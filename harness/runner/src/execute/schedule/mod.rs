@@ -4,4 +4,4 @@ mod policy;
 mod pool;
 
 pub use self::policy::{Attempt, Job, Next};
-pub use self::pool::{Retry, SharedAttempt, run_all};
+pub use self::pool::{Retry, SharedAttempt, job_for, run_all};

@@ -9,8 +9,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::policy::{Attempt, Budget, Estimate, Job, Load, Meter};
 use crate::execute::disturbance::without_panic;
+use crate::execute::host::Host;
 use crate::execute::worker::{SharedWorkload, Worker};
+use crate::execute::workspace::Workspace;
 use crate::os::{self, Footprint};
+use crate::parse::scenario::Case;
 
 const MAX_AT_ONCE: usize = 256;
 const DESCRIPTORS_A_JOB: u64 = 32;
@@ -38,6 +41,13 @@ impl SharedAttempt {
 /// Asks for another attempt in place of a result.
 pub struct Retry {
     pub alone: bool,
+}
+
+/// What the scheduler is to know of a case. `place` is the host's among those of the run.
+pub fn job_for(case: &Case, place: usize, host: &Host, workspace: &Workspace) -> Job {
+    let (adapter, shares_network) = (&host.profile.adapter, workspace.not_isolated.is_some());
+    let may_hold_a_port = shares_network && case.signs_in() && !adapter.picks_free_ports;
+    Job { host: place, memory_mb: adapter.memory_mb, may_hold_a_port }
 }
 
 /// A thread that takes one job after another, until this is dropped.

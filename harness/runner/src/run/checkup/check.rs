@@ -81,7 +81,7 @@ pub fn check_adapter(
 fn try_keys(host: &Host, workspace: &Workspace, report: Report<'_>) -> Result<Exit> {
     let trials = keys::trials(&host.profile.adapter);
     let cases = trials.iter().map(|trial| own_cases::case(&trial.key, &trial.scenario)).collect::<Result<Vec<_>>>()?;
-    let jobs: Vec<Job> = cases.iter().map(|case| workspace.job_for(case, 0, host)).collect();
+    let jobs: Vec<Job> = cases.iter().map(|case| schedule::job_for(case, 0, host, workspace)).collect();
     let mut outcomes: Vec<_> = cases.iter().map(|_| (Verdict::Interrupted, Evidence::default())).collect();
     schedule::run_all(
         &jobs,
