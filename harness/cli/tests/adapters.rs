@@ -77,3 +77,46 @@ fn an_adapter_takes_what_it_extends_and_learns_the_version() {
     folder.client("test \"$1\" = --version && exec echo 'Acme 3.10.2 (build 7.1)'; test \"$MORE\" = yes && grep -q other ~/*.json && talk");
     folder.run("").exits(0).says("sh 3.10.2");
 }
+
+/// The keys that `host check` names when a bundled adapter is changed in these ways.
+fn keys_without_effect(host: &str, changes: &str) -> Vec<String> {
+    let folder = Folder::new();
+    let as_json = |text: &str| serde_json::to_value(text.parse::<toml::Table>().unwrap()).unwrap();
+    let mut adapter = as_json(&folder.hostcheck(&format!("host show {host}")).text);
+    overlay(&mut adapter, as_json(changes));
+    folder.write("acme.toml", toml::to_string(&adapter).unwrap());
+    let checked = folder.hostcheck("host check acme.toml").exits(1).never_says("The adapter works");
+    let named = checked.text.lines().find_map(|line| line.strip_prefix("No effect: ")).unwrap();
+    named.split(", ").map(str::to_owned).collect()
+}
+
+#[test]
+fn the_check_names_a_wrong_path_a_misspelled_key_and_a_wrong_command() {
+    let changes = "scope.project.path = '{{project}}/mcp.json'\n\
+                   server.http = { headers = false, header = '{{headers}}' }\n\
+                   command.logout.args = ['--version']";
+    assert_eq!(
+        keys_without_effect("engine-claude", changes),
+        ["scope.project", "server.http.header", "command.logout"]
+    );
+}
+
+#[test]
+fn the_check_names_milliseconds_in_a_field_of_seconds_and_not_what_builds_on_a_broken_key() {
+    let changes = "setting.tool_timeout.entry.tool_timeout_sec = '{{ms}}'\n\
+                   setting.startup_timeout.entry.startup_timeout_sec = '{{ms}}'\n\
+                   server.http = { url = false, address = '{{url}}' }";
+    let expected = ["server.http", "setting.tool_timeout", "setting.startup_timeout"];
+    assert_eq!(keys_without_effect("engine-muse", changes), expected);
+}
+
+/// `false` removes a key.
+fn overlay(base: &mut serde_json::Value, changes: serde_json::Value) {
+    let (Some(fields), Some(changes)) = (base.as_object_mut(), changes.as_object()) else { return *base = changes };
+    for (key, change) in changes.clone() {
+        match change {
+            serde_json::Value::Bool(false) => drop(fields.remove(&key)),
+            change => overlay(fields.entry(key).or_insert(serde_json::Value::Null), change),
+        }
+    }
+}

@@ -22,4 +22,5 @@ mod selection;
 mod stdio;
 mod support;
 mod unruly_hosts;
+mod verdicts;
 mod versions;

@@ -92,8 +92,13 @@ fn try_keys(host: &Host, workspace: &Workspace, report: Report<'_>) -> Result<Ex
         |index, outcome| outcomes[index] = outcome.unwrap_or_else(|cause| (Verdict::Error(cause), Evidence::default())),
     );
 
+    let has_failed = |(_, (verdict, _)): &(_, &(Verdict, _))| matches!(verdict, Verdict::Failed(_));
+    let failed: Vec<&str> = trials.iter().zip(&outcomes).filter(has_failed).map(|(trial, _)| &*trial.key).collect();
     let (mut exit, mut without_effect) = (Exit::AsExpected, IndexSet::new());
-    for ((KeyTrial { key, effect, advice, .. }, case), outcome) in trials.iter().zip(&cases).zip(outcomes) {
+    for ((KeyTrial { key, effect, advice, .. }, case), mut outcome) in trials.iter().zip(&cases).zip(outcomes) {
+        if let Some(cause) = keys_used_by(case).find(|used| used != key && failed.contains(&used.as_str())) {
+            outcome.0 = Verdict::Skipped(format!("it needs `{cause}` to work"));
+        }
         let own_exit = tell(&format!("{key}: {effect}"), advice, true, case, outcome, report);
         without_effect.extend((own_exit == Exit::Unexpected).then_some(key.as_str()));
         exit = exit.max(own_exit);
@@ -102,6 +107,12 @@ fn try_keys(host: &Host, workspace: &Workspace, report: Report<'_>) -> Result<Ex
         report(CheckupEvent::KeysWithoutEffect(&Vec::from_iter(without_effect)));
     }
     Ok(exit)
+}
+
+/// The keys that a trial relies on and that have trials of their own.
+fn keys_used_by(case: &Case) -> impl Iterator<Item = String> {
+    let transports = case.mocked_servers().map(|(_, server)| format!("server.{}", server.transport));
+    transports.chain(case.signs_in().then(|| "command.login".to_owned()))
 }
 
 /// Reports one trial, and returns the exit code that it calls for.
