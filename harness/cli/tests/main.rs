@@ -7,6 +7,7 @@ mod baselines;
 mod corpus;
 mod docs;
 mod evidence;
+mod explain;
 mod goldens;
 mod leaks;
 mod machine;
