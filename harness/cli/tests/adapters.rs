@@ -93,7 +93,7 @@ fn keys_without_effect(host: &str, changes: &str) -> Vec<String> {
 #[test]
 fn the_check_names_a_wrong_path_a_misspelled_key_and_a_wrong_command() {
     let changes = "scope.project.path = '{{project}}/mcp.json'\n\
-                   server.http = { headers = false, header = '{{headers}}' }\n\
+                   server.http = { headers.X-Other = '1', header = '{{headers}}' }\n\
                    command.logout.args = ['--version']";
     assert_eq!(
         keys_without_effect("engine-claude", changes),
