@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand};
 use hostcheck_engine::Dialect;
 use hostcheck_runner::schema::FileKind;
 
-use crate::{baseline, catalogue, diff, goldens, host, judge, mock, report, run};
+use crate::{baseline, bisect, catalogue, diff, goldens, host, judge, mock, report, run};
 
 const EXAMPLES: &str = "Examples:
   hostcheck run                                  every scenario on the reference engine
@@ -49,13 +49,15 @@ pub enum Command {
     Accept(goldens::PendingArgs),
     /// Compare two results files: regressions, fixes and changed output
     Diff(diff::DiffArgs),
+    /// Find the first published version of a host in which a case behaves differently
+    Bisect(bisect::BisectArgs),
     /// Merge results files and render reports from them
     Report(report::ReportArgs),
     /// Write a run's failures to a baseline, keeping the reasons that are there
     Baseline(baseline::BaselineArgs),
     /// Open a shell in a scenario's sandbox, with its mocks running
     Shell(host::ShellArgs),
-    /// Write, show or try an adapter
+    /// Install a real host, or write, show or try an adapter
     #[command(subcommand)]
     Host(host::HostCommand),
     /// Serve a mock by itself

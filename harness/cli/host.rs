@@ -17,6 +17,8 @@ const TEMPLATE: &str = include_str!("adapter-template.toml");
 
 #[derive(Subcommand)]
 pub enum HostCommand {
+    /// Install a real host from npm into your cache
+    Install(crate::install::InstallArgs),
     /// Write a commented adapter to NAME.toml
     #[command(after_help = "Example:\n  hostcheck host new acme")]
     New {
@@ -60,6 +62,7 @@ pub struct ShellArgs {
 
 pub fn run(command: HostCommand, bundle: &Bundle) -> Result<Exit> {
     match command {
+        HostCommand::Install(args) => crate::install::run(&args, bundle),
         HostCommand::New { name } => new(&name),
         HostCommand::Show { name } => {
             say(open_bundled_adapter(&name, &bundle.hosts)?.text.trim_end());

@@ -2,11 +2,13 @@
 
 mod args;
 mod baseline;
+mod bisect;
 mod catalogue;
 mod console;
 mod diff;
 mod goldens;
 mod host;
+mod install;
 mod judge;
 mod mock;
 mod mock_outputs;
@@ -81,6 +83,7 @@ fn dispatch(command: Command, bundle: &Bundle) -> Result<ExitCode> {
         Command::Review(args) => goldens::review(&args, bundle)?,
         Command::Accept(args) => goldens::accept(&args, bundle)?,
         Command::Diff(args) => diff::run(args)?,
+        Command::Bisect(args) => bisect::run(args, bundle)?,
         Command::Report(args) => report::run(args)?,
         Command::Baseline(args) => baseline::run(&args)?,
         Command::Shell(args) => host::shell(&args, bundle)?,

@@ -4,6 +4,8 @@
 //! `run` takes cases through them. `docs/architecture.md` follows one case all the way.
 
 pub mod baseline;
+pub mod bisect;
+mod child;
 mod corpus;
 pub mod disk;
 pub mod error;
@@ -11,6 +13,7 @@ mod evidence;
 mod execute;
 mod exit;
 pub mod golden;
+pub mod install;
 mod judge;
 mod os;
 mod parse;

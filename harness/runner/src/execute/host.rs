@@ -21,26 +21,15 @@ pub struct Host {
 }
 
 impl Host {
-    /// `bin` is the executable that the user named. `installed` is where a pinned copy would be, with its name.
-    pub fn locate(
-        profile: HostProfile,
-        adapter_folder: PathBuf,
-        bin: Option<&Path>,
-        installed: (&str, &Path),
-    ) -> Result<Self> {
+    /// `bin` is the executable that the user named, or the pinned copy.
+    pub fn locate(profile: HostProfile, adapter_folder: PathBuf, bin: Option<&Path>) -> Result<Self> {
         let (adapter, name) = (&profile.adapter, &profile.name);
         let hostcheck = env::current_exe().doing("find this executable")?;
-        let program = match (bin, adapter.bin.as_deref(), &adapter.install) {
-            (Some(bin), _, _) => executable(bin)?,
-            (None, Some("{{hostcheck}}"), _) => hostcheck.clone(),
-            (None, Some(bin), _) => executable(Path::new(bin))?,
-            (None, None, Some(install)) => {
-                let (pinned, folder) = installed;
-                let ways = format!("name its executable with --bin, or run `cargo xtask hosts {pinned}` in a checkout");
-                let missing = |_| Error::Input(format!("{name} is not installed here: {ways}"));
-                executable(&folder.join(pinned).join(&install.bin)).map_err(missing)?
-            }
-            (None, None, None) => return Err(Error::Input(format!("name the executable of {name} with --bin"))),
+        let program = match (bin, adapter.bin.as_deref()) {
+            (Some(bin), _) => executable(bin)?,
+            (None, Some("{{hostcheck}}")) => hostcheck.clone(),
+            (None, Some(bin)) => executable(Path::new(bin))?,
+            (None, None) => return Err(Error::Input(format!("name the executable of {name} with --bin"))),
         };
         let mut programs = Vec::new();
         for written in &adapter.programs {

@@ -1,10 +1,11 @@
 //! From the arguments of `--host` to hosts that can be started.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::corpus::{Bundle, Corpus, LoadedAdapter, load_adapter};
 use crate::error::{Error, Result};
 use crate::execute::Host;
+use crate::install::Package;
 
 pub fn load_adapters(names: &[String], bundle: &Bundle, corpus: &Corpus) -> Result<Vec<LoadedAdapter>> {
     let mut adapters: Vec<LoadedAdapter> = Vec::new();
@@ -20,7 +21,8 @@ pub fn load_adapters(names: &[String], bundle: &Bundle, corpus: &Corpus) -> Resu
 
 /// `bin` is the executable that the user named.
 pub fn locate(adapter: LoadedAdapter, bin: Option<&Path>, bundle: &Bundle) -> Result<Host> {
-    let installs: PathBuf = bundle.checkout.clone().unwrap_or_default().join("target/hosts");
-    let pinned_by = adapter.pinned_by.unwrap_or_default();
-    Host::locate(adapter.profile, adapter.folder.unwrap_or_default(), bin, (&pinned_by, &installs))
+    let is_named = bin.is_some() || adapter.profile.adapter.bin.is_some();
+    let package = if is_named { None } else { Package::of(&adapter)? };
+    let pinned = package.map(|package| package.pinned_program(bundle)).transpose()?;
+    Host::locate(adapter.profile, adapter.folder.unwrap_or_default(), bin.or(pinned.as_deref()))
 }

@@ -72,8 +72,7 @@ pub struct Install {
     /// The executable, inside the install folder.
     pub bin: String,
     /// Whether the package's install scripts run. Default true.
-    #[expect(dead_code, reason = "`cargo xtask hosts` reads it")]
-    scripts: Option<bool>,
+    pub scripts: Option<bool>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
