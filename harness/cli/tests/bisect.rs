@@ -28,7 +28,8 @@ fn finds(folder: &Folder, version: &str) -> Ran {
 fn a_regression_is_found_and_the_versions_around_it_stay() {
     let folder = history(|minor| if minor < 10 { "talk" } else { "true" });
     folder.publish("1.10.0-beta.1", "true");
-    finds(&folder, "1.10.0").says("Regressions").says("unchanged in 1.9.0").says("fails, fails, fails");
+    let found = finds(&folder, "1.10.0").says("Regressions").says("unchanged in 1.9.0").says("fails, fails, fails");
+    found.says("rerun: hostcheck run").never_says("--golden");
     assert_eq!(folder.cached("bisect/acme"), ["acme@1.0.0", "acme@1.10.0", "acme@1.11.0", "acme@1.9.0"]);
     folder.write("installs", "").with_npm(&format!("{BISECT} --keep")).exits(0);
     assert_eq!(folder.read("installs"), "1.6.0\n");

@@ -25,6 +25,15 @@ pub struct BisectOptions {
     pub keep: bool,
 }
 
+/// The folder is gone by the time that anyone reruns the case.
+fn without_golden_folder(mut results: Results, golden: &Path) -> Results {
+    let option = format!(" --golden {}", shlex::try_quote(&golden.to_string_lossy()).unwrap_or_default());
+    for rerun in results.results.iter_mut().filter_map(|case| case.rerun.as_mut()) {
+        *rerun = rerun.replace(&option, "");
+    }
+    results
+}
+
 /// In a process of its own, because a run moves its process into a network namespace, where npm reaches nothing.
 pub fn run_case(
     options: &BisectOptions,
@@ -43,14 +52,14 @@ pub fn run_case(
     }
     run.args(["run", "--exact", "--slow", "--host", &options.host, "--repeat", &times.to_string()]);
     // Pending goldens go to the temporary folder, and a CI job's summary gets no trial.
-    run.arg("--bin").arg(program).arg("--json").arg(&results).arg("--golden").arg(golden);
+    run.arg("--bin").arg(program).arg("--json").arg(&results).arg("--golden").arg(&golden);
     run.env_remove("GITHUB_ACTIONS").env("NO_COLOR", "1");
     for folder in &options.scenarios {
         run.arg("--scenarios").arg(folder);
     }
     let finished = child::run(run.args(["--", &options.case]), interrupted)?;
     if results.exists() {
-        return report::read(&results);
+        return Ok(without_golden_folder(report::read(&results)?, &golden));
     }
     let cause = finished.stderr.trim().trim_start_matches("error: ").to_owned();
     match finished.status.code() == Some(Exit::BadInput as i32) {
