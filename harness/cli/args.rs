@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand};
 use hostcheck_engine::Dialect;
 use hostcheck_runner::schema::FileKind;
 
-use crate::{baseline, bisect, catalogue, diff, goldens, host, judge, mock, report, run};
+use crate::{baseline, bisect, catalogue, diff, goldens, host, judge, mock, record, report, run};
 
 const EXAMPLES: &str = "Examples:
   hostcheck run                                  every scenario on the reference engine
@@ -60,6 +60,10 @@ pub enum Command {
     /// Install a real host, or write, show or try an adapter
     #[command(subcommand)]
     Host(host::HostCommand),
+    /// Write a real server's catalogue as a mock script
+    Record(record::RecordArgs),
+    /// Show what hosts make of each tool of a mock script
+    Replay(record::ReplayArgs),
     /// Serve a mock by itself
     Mock(mock::MockArgs),
     /// Run the reference host; it works only inside HOSTCHECK_SANDBOX

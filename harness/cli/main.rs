@@ -13,6 +13,7 @@ mod judge;
 mod mock;
 mod mock_outputs;
 mod progress;
+mod record;
 mod report;
 mod run;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
@@ -88,6 +89,8 @@ fn dispatch(command: Command, bundle: &Bundle) -> Result<ExitCode> {
         Command::Baseline(args) => baseline::run(&args)?,
         Command::Shell(args) => host::shell(&args, bundle)?,
         Command::Host(command) => host::run(command, bundle)?,
+        Command::Record(args) => record::record(args)?,
+        Command::Replay(args) => record::replay(args, bundle)?,
         Command::Mock(args) => return mock::run(&args),
         Command::Engine { dialect, args } => return Ok(hostcheck_engine::main(dialect, args)),
         Command::Schema { file } => {

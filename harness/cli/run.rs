@@ -140,7 +140,7 @@ fn read_failed(results: &Path) -> Result<FailedCases> {
 }
 
 /// The words that start a run like this one.
-fn invoked_as(wrapper: Option<&str>, bundle: &Bundle) -> Vec<String> {
+pub fn invoked_as(wrapper: Option<&str>, bundle: &Bundle) -> Vec<String> {
     if let Some(words) = wrapper {
         return words.split_whitespace().map(str::to_owned).collect();
     }

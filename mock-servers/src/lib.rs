@@ -65,9 +65,10 @@ pub use event::{
 };
 pub use journal::{Entry, Journal};
 pub use mock::Mock;
-pub use model::{Call, FINAL_TEXT, Model};
+pub use model::{Call, FINAL_TEXT, Model, tool_refusals};
 pub use script::Script;
 pub use script::methods::CLIENT_METHODS;
+pub use script::text::{literal_json, literal_text};
 pub use stdio::own::StdioExit;
 pub use tls::{Authority, TlsError};
 pub use web::Listener;

@@ -45,8 +45,8 @@ fn command_lines_parse() {
     for line in script.lines().filter_map(|line| line.strip_prefix("hostcheck ")) {
         let words = shlex::split(line.split(['>', '|']).next().unwrap()).unwrap();
         let mut command = folder.command("");
-        // The parser reports a wrong word before it comes to the last.
-        command.args(words).arg("--help");
+        // The parser reports a wrong word before it comes to the last. After `--`, that would be a server's.
+        command.args(words.iter().take_while(|word| *word != "--")).arg("--help");
         Ran::of(command, "").exits(0).says("Usage:");
     }
 }

@@ -41,7 +41,8 @@ fn run_and_collect(command: &mut Command, interrupted: &CancellationToken) -> io
     Ok(Finished { status: child.wait()?, stdout: text_of(stdout)?, stderr: text_of(stderr)? })
 }
 
-fn text_of(mut file: std::fs::File) -> io::Result<String> {
+/// All that a program wrote to this file.
+pub fn text_of(mut file: std::fs::File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;

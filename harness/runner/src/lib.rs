@@ -18,6 +18,8 @@ mod judge;
 mod os;
 mod parse;
 mod plan;
+pub mod record;
+pub mod replay;
 pub mod report;
 pub mod results;
 pub mod run;

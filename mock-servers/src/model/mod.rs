@@ -20,6 +20,7 @@ use crate::tasks::TaskGroup;
 use crate::web::{self, Listener};
 pub use call::Call;
 pub use reply::FINAL_TEXT;
+pub use strict::tool_refusals;
 use turn::TurnRunner;
 
 /// A model provider that speaks four APIs, chosen by the request's path. Dropping it ends its connections.

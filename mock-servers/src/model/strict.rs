@@ -16,13 +16,19 @@ const IMAGES: [(&str, &[u8]); 4] =
     [("image/png", b"\x89PNG"), ("image/jpeg", b"\xff\xd8\xff"), ("image/gif", b"GIF8"), ("image/webp", b"RIFF")];
 
 pub fn check(api: Api, prompt: &Prompt) -> Result<(), String> {
-    let mut names = BTreeSet::new();
-    for tool in &prompt.tools {
-        let blame = |problem| format!("tool `{}`: {problem}", tool.name);
-        ensure(names.insert((&tool.namespace, &tool.name)), "the name is not unique").map_err(blame)?;
-        check_name(api, tool).and_then(|()| check_schema(api, &tool.schema)).map_err(blame)?;
+    for (tool, refusal) in prompt.tools.iter().zip(tool_refusals(api, &prompt.tools)) {
+        refusal.map_or(Ok(()), |problem| Err(format!("tool `{}`: {problem}", tool.name)))?;
     }
     prompt.parts.iter().flat_map(Part::media).try_for_each(|media| check_image(api, media))
+}
+
+/// For each tool of one request, why a provider would refuse it, if it would.
+pub fn tool_refusals(api: Api, tools: &[OfferedTool]) -> impl Iterator<Item = Option<String>> {
+    let mut names = BTreeSet::new();
+    tools.iter().map(move |tool| {
+        let unique = ensure(names.insert((&tool.namespace, &tool.name)), "the name is not unique");
+        unique.and_then(|()| check_name(api, tool)).and_then(|()| check_schema(api, &tool.schema)).err()
+    })
 }
 
 fn check_name(api: Api, tool: &OfferedTool) -> Result<(), String> {

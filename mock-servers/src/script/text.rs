@@ -9,6 +9,9 @@ const NAMED: [&str; 4] = ["id", "origin", "session", "calls"];
 /// About the longest that such a value is.
 const NAMED_BYTES: usize = 64;
 
+/// Stands for a percent sign that is no part of a token.
+const PERCENT: &str = "%percent%";
+
 /// What the tokens stand for in one exchange.
 #[derive(Default)]
 pub struct Tokens<'a> {
@@ -42,6 +45,23 @@ impl Tokens<'_> {
     }
 }
 
+/// How a script writes this text, so that a mock sends it unchanged.
+pub fn literal_text(text: &str) -> String {
+    if text.matches('%').count() < 2 { text.to_owned() } else { text.replace('%', PERCENT) }
+}
+
+/// How a script writes this JSON. An integer beyond TOML's becomes the nearest float.
+pub fn literal_json(value: &Value) -> Value {
+    match value {
+        Value::Null => "%null%".into(),
+        Value::String(text) => literal_text(text).into(),
+        Value::Number(number) if !number.is_i64() => number.as_f64().into(),
+        Value::Array(items) => items.iter().map(literal_json).collect(),
+        Value::Object(members) => members.iter().map(|(key, value)| (key.clone(), literal_json(value))).collect(),
+        other => other.clone(),
+    }
+}
+
 /// The size of a text in a message, with its tokens expanded.
 pub fn expanded_length(text: &str) -> usize {
     let mut generated = 0usize;
@@ -55,6 +75,10 @@ pub fn expanded_length(text: &str) -> usize {
 
 /// Refuses what was clearly meant as a token and is none. Any other `%` is plain text.
 pub fn check_tokens(text: &str) -> Result<(), String> {
+    text.split(PERCENT).try_for_each(check_tokens_between_percents)
+}
+
+fn check_tokens_between_percents(text: &str) -> Result<(), String> {
     let Some((enclosed, _)) = text.split_once('%').and_then(|(_, rest)| rest.rsplit_once('%')) else { return Ok(()) };
     let is_typo_of = |known: &str, name: &str| strsim::osa_distance(known, name) <= 1;
     for name in enclosed.split('%').filter(|name| name.len() <= 40 && !name.contains(' ')) {
@@ -87,6 +111,7 @@ fn replace(mut rest: &str, mut value: impl FnMut(&str) -> Option<String>) -> Str
     let mut expanded = String::new();
     while let Some((before, after)) = rest.split_once('%') {
         expanded.push_str(before);
+        let mut value = |name| if name == "percent" { Some("%".to_owned()) } else { value(name) };
         let token = after.split_once('%').and_then(|(name, tail)| Some((value(name)?, tail)));
         let (text, tail) = token.unwrap_or_else(|| ("%".to_owned(), after));
         expanded.push_str(&text);
@@ -107,6 +132,13 @@ mod tests {
         #[test]
         fn the_measure_is_that_of_the_expanded_text(text in "(%fill:[0-9]{1,3}%|%|a|é|\n|\"){0,12}") {
             prop_assert_eq!(expanded_length(&text), json_length(&Tokens::default().text(&text)));
+        }
+
+        #[test]
+        fn literal_text_is_sent_unchanged(text in "(%|id|null|percent|orign|calls|fill:3|fill:x| ){0,10}") {
+            let (text, written) = (Value::from(&*text), literal_text(&text));
+            prop_assert_eq!(check_tokens(&written), Ok(()));
+            prop_assert_eq!(Tokens::default().json(&written.into()), text);
         }
 
         #[test]
