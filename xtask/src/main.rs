@@ -25,7 +25,8 @@ const USAGE: &str = "Usage: cargo xtask TASK
   mutants [--seed N] [--viable N]
                        plant bugs in the engine and count those that the scenarios catch (needs cargo-mutants)
   macos                type-check the workspace for macOS (needs Python 3, and rustup or micromamba)
-  dist                 build the release archive in target/dist";
+  dist [--hostcheck PATH]
+                       build the release archive, npm package and wheel in target/dist (needs Python 3)";
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -40,7 +41,8 @@ fn main() -> ExitCode {
         Some((bench::ISOLATED, rest)) => bench::run_isolated(rest),
         Some(("mutants", rest)) => mutants::run(rest),
         Some(("macos", [])) => macos::run(),
-        Some(("dist", [])) => dist::run(),
+        Some(("dist", [])) => dist::run(None),
+        Some(("dist", [option, path])) if option == "--hostcheck" => dist::run(Some(path)),
         Some(("--help" | "-h" | "help", _)) => {
             println!("{USAGE}");
             Ok(ExitCode::SUCCESS)
