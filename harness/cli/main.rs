@@ -2,16 +2,19 @@
 
 mod args;
 mod baseline;
+mod bisect;
 mod catalogue;
 mod console;
 mod diff;
 mod explain;
 mod goldens;
 mod host;
+mod install;
 mod judge;
 mod mock;
 mod mock_outputs;
 mod progress;
+mod record;
 mod report;
 mod run;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
@@ -82,11 +85,14 @@ fn dispatch(command: Command, bundle: &Bundle) -> Result<ExitCode> {
         Command::Review(args) => goldens::review(&args, bundle)?,
         Command::Accept(args) => goldens::accept(&args, bundle)?,
         Command::Diff(args) => diff::run(args)?,
+        Command::Bisect(args) => bisect::run(args, bundle)?,
         Command::Report(args) => report::run(args)?,
         Command::Baseline(args) => baseline::run(&args)?,
         Command::Shell(args) => host::shell(&args, bundle)?,
         Command::Host(command) => host::run(command, bundle)?,
         Command::Explain(args) => return Ok(explain::run(&args)),
+        Command::Record(args) => record::record(args)?,
+        Command::Replay(args) => record::replay(args, bundle)?,
         Command::Mock(args) => return mock::run(&args),
         Command::Engine { dialect, args } => return Ok(hostcheck_engine::main(dialect, args)),
         Command::Schema { file } => {

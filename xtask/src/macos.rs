@@ -6,7 +6,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
-use crate::{Result, workspace};
+use crate::error::Result;
+use crate::workspace;
 
 const TARGET: &str = "aarch64-apple-darwin";
 const CONDA_PACKAGES: [&str; 2] = ["rust=1.96", "rust-std-aarch64-apple-darwin=1.96"];

@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod error;
 mod hosts;
 mod macos;
 mod mutants;
@@ -13,7 +14,7 @@ mod workspace;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use crate::error::Result;
 
 const USAGE: &str = "Usage: cargo xtask TASK
 
@@ -25,7 +26,8 @@ const USAGE: &str = "Usage: cargo xtask TASK
   mutants [--seed N] [--viable N]
                        plant bugs in the engine and count those that the scenarios catch (needs cargo-mutants)
   macos                type-check the workspace for macOS (needs Python 3, and rustup or micromamba)
-  dist                 build the release archive in target/dist";
+  dist [--hostcheck PATH]
+                       build the release archive, npm package and wheel in target/dist (needs Python 3)";
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -40,7 +42,8 @@ fn main() -> ExitCode {
         Some((bench::ISOLATED, rest)) => bench::run_isolated(rest),
         Some(("mutants", rest)) => mutants::run(rest),
         Some(("macos", [])) => macos::run(),
-        Some(("dist", [])) => dist::run(),
+        Some(("dist", [])) => dist::run(None),
+        Some(("dist", [option, path])) if option == "--hostcheck" => dist::run(Some(path)),
         Some(("--help" | "-h" | "help", _)) => {
             println!("{USAGE}");
             Ok(ExitCode::SUCCESS)

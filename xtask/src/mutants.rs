@@ -5,7 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use crate::{Result, workspace};
+use crate::error::Result;
+use crate::workspace;
 
 const TARGET_PERCENT: usize = 95;
 /// Far above a whole run. A mutant that hangs the engine meets the scenarios' own deadlines first.

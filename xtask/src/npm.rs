@@ -4,7 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::{Result, workspace};
+use crate::error::Result;
+use crate::workspace;
 
 /// Installs `packages` (each `NAME@VERSION`) in `target/<folder>` unless they are there, and returns that folder.
 pub fn install(folder: &str, packages: &[&str], run_scripts: bool) -> Result<PathBuf> {

@@ -8,8 +8,9 @@ use std::process::{Command, ExitCode, Stdio};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::error::Result;
 use crate::peers::{self, Running};
-use crate::{Result, workspace};
+use crate::workspace;
 
 const LEGACY: &str = "2025-11-25";
 const MODERN: &str = "2026-07-28";

@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode};
 
-use crate::{Result, npm, workspace};
+use crate::error::Result;
+use crate::{npm, workspace};
 
 const SUITE: &str = "@modelcontextprotocol/conformance@0.2.0-alpha.12";
 const EVERYTHING: &str = "@modelcontextprotocol/server-everything@2026.8.31";

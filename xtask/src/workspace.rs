@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
-use crate::Result;
+use crate::error::Result;
 
 const MESSAGES: &str = "--message-format=json-render-diagnostics";
 

@@ -4,6 +4,8 @@
 //! `run` takes cases through them. `docs/architecture.md` follows one case all the way.
 
 pub mod baseline;
+pub mod bisect;
+mod child;
 mod corpus;
 pub mod disk;
 pub mod error;
@@ -11,10 +13,13 @@ mod evidence;
 mod execute;
 mod exit;
 pub mod golden;
+pub mod install;
 mod judge;
 mod os;
 mod parse;
 mod plan;
+pub mod record;
+pub mod replay;
 pub mod report;
 pub mod results;
 pub mod run;

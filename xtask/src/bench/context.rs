@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use crate::Result;
+use crate::error::Result;
 
 pub struct Bench {
     pub hostcheck: PathBuf,

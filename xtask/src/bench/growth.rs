@@ -9,7 +9,8 @@ use super::context::Bench;
 use super::measure::{cost, in_turns};
 use super::memory::memory;
 use super::table::{Table, Target};
-use crate::{Result, workspace};
+use crate::error::Result;
+use crate::workspace;
 
 const CORPUS_LIMIT_MIB: f64 = 64.0;
 

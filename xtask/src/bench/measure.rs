@@ -9,7 +9,7 @@ use std::time::Instant;
 use wait4::Wait4;
 
 use super::processes;
-use crate::Result;
+use crate::error::Result;
 use crate::peers::Running;
 
 #[derive(Clone, Copy, Default)]

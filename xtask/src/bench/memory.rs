@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use super::processes;
-use crate::Result;
+use crate::error::Result;
 
 const INTERVAL: Duration = Duration::from_millis(5);
 

@@ -16,7 +16,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 
-use crate::{Result, hosts, workspace};
+use crate::error::Result;
+use crate::{hosts, workspace};
 use context::Bench;
 use table::Table;
 

@@ -9,7 +9,8 @@ use super::measure::{cost, first_answer, in_turns, logged_cost};
 use super::memory::memory;
 use super::table::{Table, Target};
 use super::twins;
-use crate::{Result, official, peers};
+use crate::error::Result;
+use crate::{official, peers};
 
 const ONE_SCENARIO: &str = "tools_call";
 const SUITE: &str = "auth";

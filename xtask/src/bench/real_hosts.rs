@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 use super::context::Bench;
 use super::measure::{Cost, cost, in_turns, logged_cost, median};
 use super::table::{Table, Target};
-use crate::{Result, workspace};
+use crate::error::Result;
+use crate::workspace;
 
 /// The host on which the overhead is measured. Its output shows that the bare command made its call.
 const OVERHEAD_HOST: &str = "claude-code";

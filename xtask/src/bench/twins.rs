@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::{Table, toml};
 
 use super::context::Bench;
-use crate::Result;
+use crate::error::Result;
 
 /// Selects the twins and their host in `hostcheck run`.
 pub const OPTIONS: &str = "--scenarios twins --host client.toml";
