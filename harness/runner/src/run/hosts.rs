@@ -1,6 +1,6 @@
 //! From the arguments of `--host` to hosts that can be started.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::dialects;
 use crate::corpus::{Bundle, Corpus, LoadedAdapter, load_adapter};
