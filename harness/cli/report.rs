@@ -28,6 +28,9 @@ pub struct OutputArgs {
     /// Write the host-by-area table alone, as Markdown
     #[arg(long, value_name = "FILE")]
     matrix: Option<PathBuf>,
+    /// Write the matrix of what each host was measured to support, as Markdown
+    #[arg(long, value_name = "FILE")]
+    support: Option<PathBuf>,
     /// Print GitHub annotations and append the summary to $GITHUB_STEP_SUMMARY
     #[arg(long, env = "GITHUB_ACTIONS", hide_env_values = true, value_name = "BOOL")]
     #[arg(value_parser = FalseyValueParser::new(), hide_possible_values = true)]
@@ -43,6 +46,7 @@ impl OutputArgs {
             html: self.html.clone(),
             markdown: self.markdown.clone(),
             matrix: self.matrix.clone(),
+            support: self.support.clone(),
             github: self.github.unwrap_or(false),
         }
     }

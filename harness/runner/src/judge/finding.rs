@@ -63,6 +63,22 @@ impl Findings {
         }
     }
 
+    /// Like `count`, with what is counted.
+    pub fn count_of(&mut self, things: &str, at: KeyPath, wanted: Option<Count>, seen: u64) {
+        if let Some(wanted) = wanted.filter(|wanted| !wanted.admits(seen)) {
+            self.add(at, format_args!("{wanted} {things}"), seen);
+        }
+    }
+
+    /// Whether something happened, which `thing` names without an article.
+    pub fn happened(&mut self, thing: &str, at: KeyPath, wanted: Option<bool>, seen: bool) {
+        match (wanted, seen) {
+            (Some(true), false) => self.add(at, format_args!("a {thing}"), "none"),
+            (Some(false), true) => self.add(at, format_args!("no {thing}"), "at least one"),
+            _ => {}
+        }
+    }
+
     pub fn equal<T: PartialEq + Debug>(&mut self, at: KeyPath, wanted: Option<T>, seen: T) {
         if let Some(wanted) = wanted.filter(|wanted| *wanted != seen) {
             self.add(at, format_args!("{wanted:?}"), format_args!("{seen:?}"));

@@ -20,8 +20,15 @@ pub fn judge(
     let is_own = |observed: &&Observed| observed.entry.source == name;
     let own: Vec<&Observed> = events.iter().filter(is_own).collect();
     let contact = own.iter().copied().find(|it| matches!(it.event(), Event::Start { .. } | Event::Http { .. }));
-    findings.about(contact.as_slice(), |findings| findings.equal(at.key("started"), check.started, contact.is_some()));
-    findings.count(at.key("running"), check.running, running(so_far.iter().filter(is_own)));
+    findings.about(contact.as_slice(), |findings| {
+        findings.happened("start of this mock or request to it", at.key("started"), check.started, contact.is_some())
+    });
+    findings.count_of(
+        "of its processes running",
+        at.key("running"),
+        check.running,
+        running(so_far.iter().filter(is_own)),
+    );
     judge_starts(check, at, &own, findings);
     judge_headers(check, at, &own, findings);
     judge_messages(check, at, &own, findings);
@@ -34,7 +41,9 @@ fn judge_starts(check: &MockCheck, at: &KeyPath, events: &[&Observed], findings:
     if let Some(departures) = starts.iter().map(|start| judge_start(check, at, start)).find(|found| !found.hold()) {
         findings.append(departures);
     }
-    findings.about(&starts, |findings| findings.count(at.key("starts"), check.starts, starts.len() as u64));
+    findings.about(&starts, |findings| {
+        findings.count_of("of its processes started", at.key("starts"), check.starts, starts.len() as u64)
+    });
     if starts.is_empty() && check.concerns_a_start() {
         findings.add(at.clone(), "a start of this mock", "none");
     }
@@ -86,10 +95,19 @@ fn requests_for<'a>(method: &str, events: &[&'a Observed]) -> (Vec<&'a Observed>
 
 fn judge_messages(check: &MockCheck, at: &KeyPath, events: &[&Observed], findings: &mut Findings) {
     let (lists, _) = requests_for("tools/list", events);
-    findings.about(&lists, |findings| findings.equal(at.key("listed"), check.listed, !lists.is_empty()));
+    findings.about(&lists, |findings| {
+        findings.happened("`tools/list` request", at.key("listed"), check.listed, !lists.is_empty())
+    });
     let (calls, params) = requests_for("tools/call", events);
-    let called = params.iter().map(|call| call["name"].as_str().unwrap_or_default().to_owned()).collect();
-    findings.about(&calls, |findings| findings.equal(at.key("called"), check.called.as_ref(), &called));
+    let called: Vec<String> = params.iter().map(|call| call["name"].as_str().unwrap_or_default().to_owned()).collect();
+    if let Some(wanted) = check.called.as_ref().filter(|wanted| **wanted != called) {
+        let expected = if wanted.is_empty() {
+            "no call of a tool".to_owned()
+        } else {
+            format!("{wanted:?} as the tools called, in order")
+        };
+        findings.about(&calls, |findings| findings.add(at.key("called"), expected, format_args!("{called:?}")));
+    }
     let Some(arguments) = &check.arguments else { return };
     if arguments.len() != calls.len() {
         let expected = format!("{} calls", arguments.len());

@@ -11,6 +11,7 @@ mod finding;
 mod masked;
 mod mock;
 mod model;
+mod nearest;
 mod output;
 mod redact;
 mod silence;

@@ -18,7 +18,14 @@ pub fn judge(check: &ModelCheck, at: &KeyPath, events: &[Observed], findings: &m
             offered.extend(tools);
         }
     }
-    findings.about(&requests, |findings| findings.count(at.key("requests"), check.requests, requests.len() as u64));
+    findings.about(&requests, |findings| {
+        findings.count_of(
+            "of the turn's requests to the model",
+            at.key("requests"),
+            check.requests,
+            requests.len() as u64,
+        )
+    });
     if requests.is_empty() && check.reads_requests() {
         return findings.add(at.clone(), "a request to the model", "none");
     }
@@ -36,11 +43,15 @@ fn judge_tools(check: &ModelCheck, at: &KeyPath, offered: &[&OfferedTool], findi
     for name in check.offered.iter().filter(|name| find(name).is_none()) {
         let of_mocks: BTreeSet<&str> = offered.iter().filter(|it| it.mock.is_some()).map(|it| &*it.name).collect();
         let seen = format!("{:?}", Vec::from_iter(of_mocks));
-        findings.add(at.key("offered"), format_args!("{name:?} among the tools"), seen);
+        findings.add(at.key("offered"), format_args!("{name:?} among the tools offered to the model"), seen);
     }
     for name in check.not_offered.iter() {
         if let Some(tool) = find(name) {
-            findings.add(at.key("not_offered"), format_args!("no {name:?}"), format_args!("{:?}", tool.name));
+            findings.add(
+                at.key("not_offered"),
+                format_args!("no {name:?} among the tools offered to the model"),
+                format_args!("{:?}", tool.name),
+            );
         }
     }
 }
@@ -62,7 +73,13 @@ fn judge_result(wanted: &ResultCheck, at: &KeyPath, call: usize, events: &[Obser
                     findings.mismatch(at.key("text"), wanted.text.as_ref().and_then(|it| it.mismatch(Some(text))));
                     if let Some((wanted, flag)) = wanted.is_error.zip(*is_error).filter(|(wanted, flag)| wanted != flag)
                     {
-                        findings.add(at.key("is_error"), wanted, format_args!("{flag}, with {text:?}"));
+                        let marked = |is_error| if is_error { "marked as an error" } else { "not marked as an error" };
+                        let (expected, seen) = (marked(wanted), marked(flag));
+                        findings.add(
+                            at.key("is_error"),
+                            format_args!("a result {expected}"),
+                            format_args!("one {seen}, with {text:?}"),
+                        );
                     }
                 });
             }
@@ -70,5 +87,5 @@ fn judge_result(wanted: &ResultCheck, at: &KeyPath, call: usize, events: &[Obser
             _ => {}
         }
     }
-    findings.add(at.clone(), "a result", seen_instead);
+    findings.add(at.clone(), "a result of this call for the model", seen_instead);
 }

@@ -3,9 +3,11 @@
 use serde_json::Value;
 
 use super::finding::Findings;
+use super::nearest::nearest_miss;
 use crate::evidence::Output;
 use crate::parse::check::Checks;
 use crate::parse::key_path::KeyPath;
+use crate::text::abridged;
 
 pub fn judge(table: &Checks, at: &KeyPath, output: &Output, findings: &mut Findings) {
     if let Some(wanted) = &table.output {
@@ -20,13 +22,14 @@ pub fn judge(table: &Checks, at: &KeyPath, output: &Output, findings: &mut Findi
     let lines: Vec<Value> = output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     for (index, wanted) in table.json.iter().enumerate() {
         if !lines.iter().any(|line| wanted.matches(Some(line))) {
-            let seen = format_args!("{:?}", output.stdout);
-            findings.add(at.key("json").index(index), format_args!("a line that matches {wanted}"), seen);
+            let miss = nearest_miss(lines.iter().map(|line| (line, wanted, line))).map(|(_, lines)| lines);
+            let seen = abridged(&format!("{:?}", output.stdout), 1000) + &miss.unwrap_or_default();
+            findings.add(at.key("json").index(index), wanted.describe("a line of JSON"), seen);
         }
     }
     for (index, unwanted) in table.no_json.iter().enumerate() {
         if let Some(line) = lines.iter().find(|line| unwanted.matches(Some(line))) {
-            findings.add(at.key("no_json").index(index), format_args!("no line that matches {unwanted}"), line);
+            findings.add(at.key("no_json").index(index), unwanted.describe("no line of JSON"), line);
         }
     }
 }

@@ -79,6 +79,9 @@ pub fn group<'a>(cases: Vec<(&'a CaseResult, Vec<Symptom>)>, rules: &[Rule]) -> 
 
 /// From the nearest to a cause to the furthest. Changed output has none, since each change needs reading.
 pub fn symptoms(case: &CaseResult) -> Vec<Symptom> {
+    if let Some(precondition) = failed_precondition(case) {
+        return vec![precondition];
+    }
     let found = match case.outcome {
         Outcome::Fail => {
             [fault, model_refusal, failed_call, last_words, same_sight, same_check].map(|it| it(case)).into()
@@ -98,6 +101,13 @@ fn quoting(case: &CaseResult, introduction: &str, text: &str) -> Symptom {
         key: format!("{introduction} {}", without_ids(&general)),
         phrase: format!("{introduction}: {}", abridged(text, 120)),
     }
+}
+
+/// It is the known cause, so a case that has it shows no other symptom.
+pub fn failed_precondition(case: &CaseResult) -> Option<Symptom> {
+    let failure = case.failures.iter().find(|failure| failure.kind == FailureKind::Precondition)?;
+    let phrase = format!("that cannot get past {}", failure.rule);
+    Some(Symptom { key: phrase.clone(), phrase })
 }
 
 /// A crash, a hang or a malformed message.
@@ -133,6 +143,8 @@ fn last_words(case: &CaseResult) -> Option<Symptom> {
 /// The first failed check saw a text that says something, such as an error message.
 fn same_sight(case: &CaseResult) -> Option<Symptom> {
     let (_, seen) = case.failures.first()?.message.split_once("\n    seen: ")?;
+    // The nearest miss, on the lines below, differs with what each check wanted.
+    let seen = seen.lines().next()?;
     (seen.starts_with('"') && seen.len() >= TELLING_BYTES).then(|| quoting(case, "whose checks saw", seen))
 }
 

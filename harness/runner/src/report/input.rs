@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::styled::inline;
 use crate::disk::{MIB, read_text};
 use crate::error::{Error, Result, suggestion};
-use crate::results::{FORMAT, HostInfo, Results, ShardInfo};
+use crate::results::{FORMAT, HostInfo, Note, Results, ShardInfo};
 use crate::text::abridged;
 
 const SIZE_LIMIT: u64 = 1024 * MIB;
@@ -75,17 +75,19 @@ pub fn merge(files: Vec<(PathBuf, Results)>) -> Result<Results> {
     for (name, parts) in &parts {
         check_whole(parts).map_err(|cause| Error::Input(inline(&format!("host `{name}`: {cause}"))))?;
     }
+    let (mut notes, mut capabilities) = (IndexSet::new(), IndexMap::new());
     let hosts: IndexMap<_, _> =
-        parts.values().map(|parts| (parts[0].host.name.clone(), parts[0].host.clone())).collect();
+        parts.values().map(|parts| (parts[0].host.name.clone(), whole_host(parts, &mut notes))).collect();
 
     let (mut rules, mut results, mut problems) = (IndexMap::new(), Vec::new(), IndexMap::new());
-    let (mut incomplete, mut interrupted, mut not_isolated, mut notes) = (false, false, None, IndexSet::new());
+    let (mut incomplete, mut interrupted, mut not_isolated) = (false, false, None);
     for (_, file) in files {
         incomplete |= file.incomplete;
         interrupted |= file.interrupted;
         notes.extend(file.notes);
         not_isolated = not_isolated.or(file.not_isolated);
         rules.extend(file.rules.into_iter().map(|rule| (rule.id.clone(), rule)));
+        capabilities.extend(file.capabilities.into_iter().map(|it| (it.id.clone(), it)));
         results.extend(file.results);
         problems.extend(file.problems.into_iter().map(|it| ((it.host.clone(), it.message.clone()), it)));
     }
@@ -101,11 +103,25 @@ pub fn merge(files: Vec<(PathBuf, Results)>) -> Result<Results> {
         not_isolated,
         hosts: hosts.into_values().collect(),
         rules: rules.into_values().collect(),
-        capabilities: Vec::new(),
+        capabilities: capabilities.into_values().collect(),
         results,
         problems: problems.into_values().collect(),
         notes: notes.into_iter().collect(),
     })
+}
+
+/// Each shard measures what its own cases need. A capability that one of them did not find is not claimed.
+fn whole_host(parts: &[Part], notes: &mut IndexSet<Note>) -> HostInfo {
+    let mut host = parts[0].host.clone();
+    for (id, &found) in parts.iter().flat_map(|part| &part.host.measured) {
+        let so_far = host.measured.entry(id.clone()).or_insert(found);
+        if *so_far != found {
+            *so_far = false;
+            let message = format!("the shards disagree on whether it has `{id}`, so that counts as not found");
+            notes.insert(Note { host: host.name.clone(), message });
+        }
+    }
+    host
 }
 
 /// Refuses results that lack one of these hosts, as when its job wrote no file.

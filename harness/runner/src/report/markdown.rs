@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::case::{Status, area, cause};
+use super::markdown_text::{named, row, text};
 use super::tally::{self, Counts, HostTally};
 use super::terminal::plain_details;
 use super::words::counted;
-use super::{causes, overall};
-use crate::results::{CaseResult, HostInfo, Note, Results};
-use crate::text::{abridged, printable};
+use super::{causes, markdown_claim, overall, support};
+use crate::results::{CaseResult, Note, Results};
+use crate::text::abridged;
 
 const DETAILS_LIMIT: usize = 8000;
 
@@ -23,7 +24,13 @@ pub fn report(results: &Results, limit: usize) -> String {
     let parts = [format!("## hostcheck: {}\n", overall::conclusion(results))]
         .into_iter()
         .chain(overall::caveats(results).into_iter().map(|caveat| format!("\n> **Note:** {}\n", text(&caveat))))
-        .chain([outcomes(&hosts), claims(&hosts), format!("\n### Areas\n\n{}", matrix(results))])
+        .chain([outcomes(&hosts), markdown_claim::counts(&hosts)])
+        .chain(hosts.iter().map(|tally| markdown_claim::claim(tally, &results.rules)))
+        .chain(
+            (!support::sections(results).is_empty())
+                .then(|| format!("\n### Support\n\n{}", markdown_claim::support(results))),
+        )
+        .chain([format!("\n### Areas\n\n{}", matrix(results))])
         .chain(heading("Problems", problems.len()))
         .chain(problems.iter().map(list_item))
         .chain(heading("Unexpected", results.unexpected().count()))
@@ -62,26 +69,20 @@ fn outcomes(hosts: &[HostTally]) -> String {
     out
 }
 
-fn claims(hosts: &[HostTally]) -> String {
-    let mut out = "\n### Rules\n\n| Host | Level | Passed | Failed | Not tested |\n|---|---|--:|--:|--:|\n".to_owned();
-    for tally in hosts {
-        let mut name = text(&tally.host.name);
-        for claim in tally.claims() {
-            let outside = if claim.counts { "" } else { " (outside the claim)" };
-            let partial = if claim.partial > 0 { format!(" ({} with skips)", claim.partial) } else { String::new() };
-            out += &format!("| {} | {}{outside} ", std::mem::take(&mut name), claim.level);
-            out += &format!("| {}{partial} | {} | {} |\n", claim.passed, claim.failed, claim.not_tested);
-        }
-    }
-    out
+pub fn matrix_alone(results: &Results) -> String {
+    alone(matrix(results), results)
 }
 
-/// The matrix, with what a reader would miss without the rest of the report.
-pub fn matrix_alone(results: &Results) -> String {
+pub fn support_alone(results: &Results) -> String {
+    alone(markdown_claim::support(results), results)
+}
+
+/// A table, with what a reader would miss without the rest of the report.
+fn alone(table: String, results: &Results) -> String {
     let is_partial = results.incomplete || results.is_one_shard();
     let caveats = overall::caveats(results).into_iter().filter(|_| is_partial).map(|it| format!("\n{}\n", text(&it)));
     let unjudged = results.unjudged_hosts().map(|host| overall::judged_on_nothing(results, host));
-    [matrix(results)].into_iter().chain(caveats).chain(unjudged.map(|it| format!("\n{}", list_item(&it)))).collect()
+    [table].into_iter().chain(caveats).chain(unjudged.map(|it| format!("\n{}", list_item(&it)))).collect()
 }
 
 pub fn is_matrix(head: &str) -> bool {
@@ -97,7 +98,6 @@ fn matrix(results: &Results) -> String {
             areas.entry(area(&case.scenario)).or_insert_with(|| vec![Counts::default(); hosts.len()])[column].add(case);
         }
     }
-    let row = |first: &str, cells: Vec<String>| format!("| {first} | {} |\n", cells.join(" | "));
     let mut out = row("Area", hosts.iter().map(|tally| named(tally.host, "<br>")).collect());
     out += &format!("|---|{}\n", "--:|".repeat(hosts.len()));
     for (area, counts) in &areas {
@@ -131,24 +131,4 @@ fn details(case: &CaseResult, results: &Results) -> String {
     let (status, scenario, host) = (Status::of(case).label(), text(&case.scenario), text(&case.host));
     let summary = format!("<summary><b>{status}</b> <code>{scenario}</code> on {host}</summary>");
     format!("<details>{summary}\n\n{fence}text\n{}\n{fence}\n\n</details>\n", body.trim_end())
-}
-
-fn named(host: &HostInfo, separator: &str) -> String {
-    format!("{}{separator}{}", text(&host.name), text(&host.version))
-}
-
-/// Foreign text on one line. A character reference is markup in neither Markdown nor HTML.
-fn text(foreign: &str) -> String {
-    let mut out = String::new();
-    for character in printable(&abridged(foreign, 400)).chars() {
-        match character {
-            '\n' => out.push(' '),
-            '\\' | '`' | '*' | '_' | '~' | '[' | ']' | '<' | '>' | '&' | '|' | '$' => {
-                out += &format!("&#{};", u32::from(character));
-            }
-            _ => out.push(character),
-        }
-    }
-    // A bare address would become a link.
-    out.replace("://", "&#58;//").replace("www.", "www&#46;")
 }

@@ -2,6 +2,7 @@
 
 mod case;
 mod causes;
+mod claim;
 pub mod diff;
 mod gist;
 mod github;
@@ -9,14 +10,19 @@ mod html;
 mod input;
 mod junit;
 mod markdown;
+mod markdown_claim;
+mod markdown_text;
 mod outputs;
 mod overall;
 mod styled;
+mod styled_claim;
 mod styled_diff;
+mod support;
 mod tally;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
+mod unreached;
 mod word_diff;
 mod words;
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{github, html, junit, markdown};
+use super::{github, html, junit, markdown, markdown_claim};
 use crate::disk::{Output, check_outputs, write_atomically};
 use crate::error::Result;
 use crate::results::Results;
@@ -17,6 +17,8 @@ pub struct Outputs {
     pub markdown: Option<PathBuf>,
     /// The host-by-area table of the Markdown report, alone.
     pub matrix: Option<PathBuf>,
+    /// The support matrix of the Markdown report, alone.
+    pub support: Option<PathBuf>,
     /// Prints annotations, and appends the Markdown report to the file named by `GITHUB_STEP_SUMMARY`.
     pub github: bool,
 }
@@ -56,6 +58,7 @@ impl Outputs {
             ("--html", &self.html, html::write, html::is_report),
             ("--markdown", &self.markdown, write_markdown, markdown::is_report),
             ("--matrix", &self.matrix, write_matrix, markdown::is_matrix),
+            ("--support", &self.support, write_support, markdown_claim::is_support),
         ];
         files.into_iter().filter_map(|(option, path, render, is_same_kind)| {
             Some((Output { option, path: path.as_deref()?, is_same_kind }, render))
@@ -79,4 +82,8 @@ fn write_markdown(results: &Results, out: &mut dyn Write) -> io::Result<()> {
 
 fn write_matrix(results: &Results, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(markdown::matrix_alone(results).as_bytes())
+}
+
+fn write_support(results: &Results, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(markdown::support_alone(results).as_bytes())
 }

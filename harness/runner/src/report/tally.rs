@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::case::Status;
-use crate::results::{CaseResult, HostInfo, Level, Outcome, Results};
+use crate::results::{CaseResult, HostInfo, Level, Outcome, Results, Why};
 
 /// How many cases ended in each way.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -55,6 +55,37 @@ pub enum Verdict {
     NotTested,
 }
 
+/// Why a rule was not tested. Where its cases differ, the last of these counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gap {
+    #[default]
+    NotSelected,
+    NotApplicable,
+    OtherRevision,
+    NotReached,
+}
+
+impl Gap {
+    /// What keeps a case from saying anything about a rule that it cites.
+    fn of(case: &CaseResult, rule: &str) -> Self {
+        match case.untested.iter().find(|it| it.rule == rule && !it.partly).map(|it| it.why) {
+            Some(Why::NotApplicable) => Self::NotApplicable,
+            Some(Why::OtherRevision) => Self::OtherRevision,
+            Some(Why::NotReached) | None => Self::NotReached,
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::NotSelected => "not selected",
+            Self::NotApplicable => "not applicable",
+            Self::OtherRevision => "of another revision",
+            Self::NotReached => "not reached",
+        }
+    }
+}
+
 /// What one host's cases say about one rule.
 #[derive(Clone, Debug, Default)]
 pub struct Standing {
@@ -63,6 +94,7 @@ pub struct Standing {
     blamed: bool,
     upheld: bool,
     skipped: bool,
+    gap: Gap,
 }
 
 impl Standing {
@@ -75,16 +107,21 @@ impl Standing {
         }
     }
 
-    /// The rule passed, though some of its cases were skipped.
+    pub fn gap(&self) -> Option<Gap> {
+        (self.verdict() == Verdict::NotTested).then_some(self.gap)
+    }
+
+    /// The rule passed, though some of its cases or checks were skipped.
     pub fn partial(&self) -> bool {
         self.verdict() == Verdict::Passed && self.skipped
     }
 }
 
 /// The verdicts on the rules of one level.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Claim {
-    pub level: &'static str,
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LevelCounts {
+    pub level: Option<Level>,
+    pub label: &'static str,
     /// Whether the level counts towards a conformance claim.
     pub counts: bool,
     pub passed: usize,
@@ -92,6 +129,8 @@ pub struct Claim {
     pub partial: usize,
     pub failed: usize,
     pub not_tested: usize,
+    /// The rules that were not tested, by cause.
+    pub gaps: BTreeMap<Gap, usize>,
 }
 
 pub struct HostTally<'a> {
@@ -119,8 +158,9 @@ impl<'a> HostTally<'a> {
             counts.add(case);
             for rule in &case.rules {
                 let standing = rules.entry(rule).or_default();
-                standing.upheld |= case.checks_held();
-                standing.skipped |= case.outcome == Outcome::Skip;
+                standing.upheld |= case.upholds(rule);
+                standing.skipped |= case.outcome == Outcome::Skip || case.untested.iter().any(|it| it.rule == *rule);
+                standing.gap = standing.gap.max(Gap::of(case, rule));
             }
             for failure in &case.failures {
                 rules.entry(&failure.rule).or_default().blamed = true;
@@ -135,21 +175,25 @@ impl<'a> HostTally<'a> {
     }
 
     /// One entry for each level that has rules, the strongest first.
-    pub fn claims(&self) -> Vec<Claim> {
-        let mut claims = BTreeMap::new();
+    pub fn levels(&self) -> Vec<LevelCounts> {
+        let mut levels = BTreeMap::new();
         for standing in self.rules.values() {
-            let claim = claims.entry((standing.level.is_none(), standing.level)).or_insert(Claim {
-                level: standing.level.map_or("no level", Level::label),
+            let level = levels.entry((standing.level.is_none(), standing.level)).or_insert(LevelCounts {
+                level: standing.level,
+                label: standing.level.map_or("no level", Level::label),
                 counts: standing.level.is_some_and(|level| level != Level::Undocumented),
-                ..Claim::default()
+                ..LevelCounts::default()
             });
             *match standing.verdict() {
-                Verdict::Passed => &mut claim.passed,
-                Verdict::Failed => &mut claim.failed,
-                Verdict::NotTested => &mut claim.not_tested,
+                Verdict::Passed => &mut level.passed,
+                Verdict::Failed => &mut level.failed,
+                Verdict::NotTested => &mut level.not_tested,
             } += 1;
-            claim.partial += usize::from(standing.partial());
+            level.partial += usize::from(standing.partial());
+            if let Some(gap) = standing.gap() {
+                *level.gaps.entry(gap).or_default() += 1;
+            }
         }
-        claims.into_values().collect()
+        levels.into_values().collect()
     }
 }

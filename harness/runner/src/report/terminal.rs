@@ -8,9 +8,9 @@ use super::case::{Status, cause, failed_checks};
 use super::gist::{deed, gist};
 pub use super::styled::foreign;
 use super::styled::{BOLD, DIM, GREEN, RED, YELLOW, block, indented, inline};
+use super::styled_claim::host_summary;
 pub use super::styled_diff::text_diff;
-use super::tally::{self, HostTally};
-use super::{causes, overall};
+use super::{causes, overall, tally};
 use crate::results::{CaseResult, Exit, Moment, Outcome, Results, Rule};
 use crate::text::abridged;
 
@@ -71,6 +71,11 @@ pub fn unexpected(results: &Results) -> String {
         out.push('\n');
         out.extend(group.heading().map(|heading| block(&heading, 0, BOLD)));
         out += &format!("{}\n{}", case_line(first), case_details(first, &results.rules));
+        // What a failed precondition keeps from running is the same failure again.
+        if causes::failed_precondition(first).is_some() && group.cases.len() > 1 {
+            out += &block(&format!("and {} more, in the same way", group.cases.len() - 1), 3, DIM);
+            continue;
+        }
         for case in &group.cases[1..] {
             out += &format!("{}\n    {}\n", case_line(case), in_brief(case, &results.rules));
         }
@@ -85,7 +90,7 @@ pub(super) fn in_brief(case: &CaseResult, rules: &[Rule]) -> String {
         None => format!("{}, ", failure.rule),
     });
     let how = case.failures.first().map_or(cause(case), |failure| &failure.message);
-    let how = how.lines().map(str::trim).collect::<Vec<_>>().join("; ");
+    let how = how.lines().filter(|line| !line.starts_with(" nearest: ")).map(str::trim).collect::<Vec<_>>().join("; ");
     format!("{DIM}{}{DIM:#}", inline(&(blamed.unwrap_or_default() + &abridged(&how, 160))))
 }
 
@@ -155,7 +160,8 @@ fn last_moments(case: &CaseResult) -> String {
 
 /// The end of a run: what each host can claim, and what needs attention.
 pub fn summary(results: &Results) -> String {
-    let mut sections: Vec<_> = tally::by_host(results).iter().map(host_summary).collect();
+    let mut sections: Vec<_> =
+        tally::by_host(results).iter().map(|tally| host_summary(tally, &results.rules)).collect();
     let groups = causes::unexpected(results);
     if !groups.is_empty() {
         let mut list = format!("{BOLD}Unexpected{BOLD:#}\n");
@@ -188,28 +194,6 @@ fn group_summary(group: &causes::Group) -> String {
         lines += &block(&format!("and {} more", group.cases.len() - LISTED_IN_GROUP), 3, DIM);
     }
     block(&heading, 3, BOLD) + &indented(&lines, 4)
-}
-
-fn host_summary(tally: &HostTally) -> String {
-    let name = inline(&format!("{} {}", tally.host.name, tally.host.version));
-    let mut out = format!("{BOLD}{name}{BOLD:#}: {}\n", tally.counts);
-    let claims = tally.claims();
-    if !claims.is_empty() {
-        out += &format!("  {DIM}rules         passed  failed  not tested{DIM:#}\n");
-    }
-    for claim in claims {
-        let alarm = if claim.failed > 0 { RED } else { Style::new() };
-        out += &format!("  {:<12}{:>8}{alarm}{:>8}{alarm:#}", claim.level, claim.passed, claim.failed);
-        out += &format!("{:>12}", claim.not_tested);
-        if claim.partial > 0 {
-            out += &format!("  {DIM}({} passed with some cases skipped){DIM:#}", claim.partial);
-        }
-        if !claim.counts {
-            out += &format!("  {DIM}(outside the claim){DIM:#}");
-        }
-        out.push('\n');
-    }
-    out
 }
 
 fn style_of(status: Status) -> Style {

@@ -30,6 +30,25 @@ holds_no_text!(Count);
 impl Count {
     pub const SOME: Self = Self { min: 1, max: u64::MAX };
 
+    pub fn exactly(number: u64) -> Self {
+        Self { min: number, max: number }
+    }
+
+    pub fn wants_more_than(self, number: u64) -> bool {
+        number < self.min
+    }
+
+    /// Words that a singular noun can follow, such as "no", "at least one" or "2 times: one".
+    pub fn before_a_noun(self) -> String {
+        match (self.min, self.max) {
+            (0, 0) => "no".to_owned(),
+            (1, 1) => "one".to_owned(),
+            (0, 1) => "at most one".to_owned(),
+            (1, u64::MAX) => "at least one".to_owned(),
+            _ => format!("{self} times: one"),
+        }
+    }
+
     pub fn admits(self, number: u64) -> bool {
         (self.min..=self.max).contains(&number)
     }

@@ -1,7 +1,6 @@
 //! Checks of any event in the journal, by its JSON form.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::LazyLock;
 
 use hostcheck_mocks::Event;
@@ -11,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::count::Count;
+use super::event_names::event_name;
 use super::pattern::Pattern;
 use crate::error::suggestion;
 use crate::parse::fill::{Fill, Filled, Lookup, fill_fields};
@@ -83,6 +83,12 @@ impl EventPattern {
         self.0.values().flat_map(|pattern| pattern.strings_at(path)).collect()
     }
 
+    /// Such as "HTTP request whose `rpc` is "initialize"".
+    pub fn describe(&self) -> String {
+        let kinds = self.0.iter().map(|(kind, pattern)| pattern.describe(&event_name(kind)));
+        Vec::from_iter(kinds).join(", or ")
+    }
+
     fn concerns_model(&self) -> bool {
         self.0.keys().any(|kind| kind.starts_with(MODEL))
     }
@@ -91,13 +97,6 @@ impl EventPattern {
 impl Fill for EventPattern {
     fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
         self.0.fill(lookup)
-    }
-}
-
-impl fmt::Display for EventPattern {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let kinds: Vec<String> = self.0.iter().map(|(kind, pattern)| format!("{kind} {pattern}")).collect();
-        formatter.write_str(&kinds.join(" or "))
     }
 }
 

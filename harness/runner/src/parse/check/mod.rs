@@ -1,11 +1,15 @@
 //! What a scenario expects. `judge` holds these checks against the evidence.
 
 mod count;
+mod departure;
 mod event;
+mod event_names;
 mod pattern;
 mod table;
 mod text;
+mod wording;
 
 pub use self::count::Count;
 pub use self::event::{EventCheck, EventPattern, Landmark};
+pub use self::pattern::Pattern;
 pub use self::table::{Checks, FileCheck, MockCheck, ModelCheck, ResultCheck};

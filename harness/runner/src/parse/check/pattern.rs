@@ -1,7 +1,5 @@
 //! Patterns over JSON values. Checks of plain text are patterns too.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -25,11 +23,11 @@ const SCHEMA_KEYWORDS: [&str; 7] = ["ref", "defs", "schema", "id", "anchor", "co
 pub struct Pattern {
     /// Each demand, beside the way it was written.
     #[schemars(skip)]
-    demands: Vec<(Demand, Value)>,
+    pub(super) demands: Vec<(Demand, Value)>,
 }
 
 #[derive(Clone, Debug)]
-enum Demand {
+pub(super) enum Demand {
     Equals(Value),
     Object,
     Field(String, Pattern),
@@ -52,25 +50,6 @@ enum Demand {
 impl Pattern {
     pub fn matches(&self, value: Option<&Value>) -> bool {
         self.demands.iter().all(|(demand, _)| demand.is_met(value))
-    }
-
-    /// What was expected and seen at the first place where the value departs from the pattern.
-    pub fn mismatch(&self, value: Option<&Value>) -> Option<(String, String)> {
-        let (demand, written) = self.demands.iter().find(|(demand, _)| !demand.is_met(value))?;
-        if let (Demand::Field(key, inner), Some(Value::Object(fields))) = (demand, value) {
-            return inner.mismatch(fields.get(key)).map(|(expected, seen)| (format!("{key}: {expected}"), seen));
-        }
-        let expected = match demand {
-            Demand::Present(true) => "a value".to_owned(),
-            Demand::Present(false) => "nothing".to_owned(),
-            Demand::Contains(_) => format!("text that contains {written}"),
-            Demand::Lacks(_) => format!("text without {written}"),
-            Demand::AnyText(_) => format!("text that contains one of {written}"),
-            Demand::InOrder(_) => format!("text that contains, in order, {written}"),
-            Demand::Matches(_) => format!("text that matches {written}"),
-            _ => written.to_string(),
-        };
-        Some((expected, value.map_or("nothing".to_owned(), Value::to_string)))
     }
 
     /// The keys that it looks up in the value.
@@ -190,7 +169,7 @@ fn is_operator(name: &str) -> bool {
 }
 
 impl Demand {
-    fn is_met(&self, value: Option<&Value>) -> bool {
+    pub(super) fn is_met(&self, value: Option<&Value>) -> bool {
         let text = || value.map(as_text);
         let items = value.and_then(Value::as_array);
         match self {
@@ -246,13 +225,6 @@ impl Fill for Demand {
             Self::Has(inner) | Self::Each(inner) | Self::Not(inner) => inner.fill(lookup),
             Self::Object | Self::Present(_) | Self::Null(_) | Self::Length(_) | Self::Number(_) => Ok(()),
         }
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let written: Vec<String> = self.demands.iter().map(|(_, written)| written.to_string()).collect();
-        formatter.write_str(&written.join(" and "))
     }
 }
 

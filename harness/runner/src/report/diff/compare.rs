@@ -1,6 +1,6 @@
 //! Pairing the hosts and cases of two results, and finding how each verdict moved.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -38,6 +38,8 @@ pub(super) struct CasePair<'a> {
     pub(super) old: Runs<'a>,
     pub(super) new: Runs<'a>,
     pub(super) shift: Option<Shift>,
+    /// The rules that it no longer tests although it passes, each with the cause.
+    pub(super) dropped: BTreeMap<&'a str, &'a str>,
 }
 
 /// How a case's verdict moved. A baseline plays no part: it changes no outcome.
@@ -51,6 +53,8 @@ pub(super) enum Shift {
     /// It fails, and the old results do not say whether it did before.
     FailsUncompared,
     NoLongerTested,
+    /// It passes, but says less about some of its rules than it did.
+    TestsLess,
     NewlyTested,
     NotComparable,
     New,
@@ -119,10 +123,11 @@ impl<'a> Comparison<'a> {
         let is_partial = self.new.incomplete || self.new.is_one_shard();
         let is_news = |case: &CasePair| match case.shift {
             Some(Shift::Regression | Shift::FailsDifferently | Shift::FailsUncompared | Shift::NoLongerTested) => true,
+            Some(Shift::TestsLess) => true,
             Some(Shift::Removed) => case.old.was_judged() && !is_partial,
             _ => false,
         };
-        if self.cases().any(is_news) || self.lost_hosts() > 0 {
+        if self.cases().any(is_news) || self.lost_hosts() > 0 || self.lost_capabilities() > 0 {
             Exit::Unexpected
         } else if is_partial || self.pairs.iter().any(|pair| pair.new.counts.error > 0) {
             Exit::HarnessFault
@@ -131,6 +136,10 @@ impl<'a> Comparison<'a> {
         } else {
             Exit::AsExpected
         }
+    }
+
+    pub(super) fn lost_capabilities(&self) -> usize {
+        self.pairs.iter().map(|pair| pair.capabilities_now(false).len()).sum()
     }
 
     pub(super) fn lost_hosts(&self) -> usize {
@@ -182,15 +191,39 @@ impl<'a> HostPair<'a> {
             }
         }
         runs.sort_unstable_keys();
-        let pair = |(scenario, [before, after]): (_, [Runs<'a>; 2])| CasePair {
-            scenario,
-            shift: shift(&before, &after, &old),
-            old: before,
-            new: after,
+        let pair = |(scenario, [before, after]): (_, [Runs<'a>; 2])| {
+            let dropped = dropped_rules(&before, &after, &new);
+            let shift = if dropped.is_empty() { shift(&before, &after, &old) } else { Some(Shift::TestsLess) };
+            CasePair { scenario, shift, dropped, old: before, new: after }
         };
         let cases = runs.into_iter().map(pair).collect();
         Self { old, new, cases }
     }
+
+    /// The capabilities that both sides measured, and that only the new one has, or only the new one lacks.
+    pub(super) fn capabilities_now(&self, found: bool) -> Vec<&'a str> {
+        let has_changed =
+            |(id, now): &(&String, &bool)| **now == found && self.old.host.measured.get(*id) == Some(&!found);
+        self.new.host.measured.iter().filter(has_changed).map(|(id, _)| id.as_str()).collect()
+    }
+}
+
+/// A failure that went away because its rule is no longer tested is among these, and is no fix.
+fn dropped_rules<'a>(old: &Runs<'a>, new: &Runs<'a>, new_host: &HostTally) -> BTreeMap<&'a str, &'a str> {
+    let (Some(before), Some(after)) = (old.worst(), new.worst().filter(|case| case.checks_held())) else {
+        return BTreeMap::new();
+    };
+    let was_tested = |rule: &&String| before.upholds(rule) || before.failures.iter().any(|it| it.rule == **rule);
+    let cause = |rule: &'a String| match after.untested.iter().find(|it| it.rule == *rule) {
+        Some(now) if now.partly && before.untested.iter().any(|it| it.rule == *rule) => None,
+        Some(now) => Some((rule.as_str(), now.message.as_str())),
+        // A rule that only moved to another scenario, or left the corpus, is no loss.
+        None => {
+            let is_untested = new_host.rules.get(rule.as_str()).is_some_and(|it| it.gap().is_some());
+            is_untested.then_some((rule.as_str(), "the scenario no longer cites it"))
+        }
+    };
+    before.rules.iter().filter(was_tested).filter_map(cause).collect()
 }
 
 fn shift(old: &Runs, new: &Runs, old_host: &HostTally) -> Option<Shift> {

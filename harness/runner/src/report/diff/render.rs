@@ -18,11 +18,12 @@ use crate::report::{causes, overall, tally};
 use crate::results::{CaseResult, Exit, Outcome};
 use crate::text::abridged;
 
-const SECTIONS: [(Shift, &str, Style); 10] = [
+const SECTIONS: [(Shift, &str, Style); 11] = [
     (Shift::Regression, "Regressions", RED),
     (Shift::FailsDifferently, "Still failing, in another way", RED),
     (Shift::FailsUncompared, "Failing, and not tested before", RED),
     (Shift::NoLongerTested, "No longer tested", RED),
+    (Shift::TestsLess, "Passing, but testing less", RED),
     (Shift::Fix, "Fixes", GREEN),
     (Shift::FailsLess, "Still failing, but less", GREEN),
     (Shift::NotComparable, "Not comparable, after an error of the harness", RED),
@@ -38,6 +39,7 @@ impl Comparison<'_> {
         let (mut sections, mut changed) = (Vec::new(), 0);
         for pair in &self.pairs {
             sections.push(heading(pair));
+            sections.extend(self.capabilities(pair));
             let background = LazyCell::new(|| background_of(pair));
             for (shift, title, style) in SECTIONS {
                 let cases: Vec<_> = pair.cases.iter().filter(|case| case.shift == Some(shift)).collect();
@@ -48,6 +50,7 @@ impl Comparison<'_> {
                         self.failures(&cases, &background, all)
                     }
                     Shift::NoLongerTested | Shift::NotComparable => by_reason(&cases),
+                    Shift::TestsLess => cases.iter().map(|case| with_dropped_rules(case)).collect(),
                     Shift::Fix | Shift::FailsLess => lines().collect(),
                     Shift::NewlyTested | Shift::New | Shift::Removed => listed(lines(), limit, 2),
                 };
@@ -59,6 +62,22 @@ impl Comparison<'_> {
         }
         sections.push(self.notes() + &self.conclusion(changed));
         sections.join("\n")
+    }
+
+    fn capabilities(&self, pair: &HostPair) -> Vec<String> {
+        let line = |id: &&str| {
+            let meaning = self.new.capabilities.iter().find(|it| it.id == *id).map_or("", |it| &it.meaning);
+            format!("  {}  {DIM}{}{DIM:#}\n", inline(id), inline(meaning))
+        };
+        let section = |(found, title, style)| {
+            let ids = pair.capabilities_now(found);
+            (!ids.is_empty())
+                .then(|| section_title(title, ids.len(), style) + &ids.iter().map(line).collect::<String>())
+        };
+        [(false, "Capabilities lost", RED), (true, "Capabilities gained", GREEN)]
+            .into_iter()
+            .filter_map(section)
+            .collect()
     }
 
     /// Failures by their likely cause. One case stands for each group in full, unless `all` is set.
@@ -118,7 +137,7 @@ impl Comparison<'_> {
         let count = |shift| self.cases().filter(|case| case.shift == Some(shift)).count();
         let fixes = count(Shift::Fix);
         let mut parts = vec![
-            counted(count(Shift::Regression), "regression"),
+            counted(count(Shift::Regression) + self.lost_capabilities(), "regression"),
             format!("{fixes} {}", if fixes == 1 { "fix" } else { "fixes" }),
             counted(changed, "changed output"),
         ];
@@ -126,6 +145,7 @@ impl Comparison<'_> {
             (Shift::FailsDifferently, "failing in another way"),
             (Shift::FailsUncompared, "failing and not tested before"),
             (Shift::NoLongerTested, "no longer tested"),
+            (Shift::TestsLess, "testing less"),
             (Shift::Removed, "removed"),
             (Shift::NotComparable, "not comparable"),
         ] {
@@ -154,6 +174,11 @@ fn background_of(pair: &HostPair) -> Background {
 fn case_line(case: &CasePair) -> String {
     let states: Vec<_> = [&case.old, &case.new].into_iter().filter_map(state).collect();
     format!("  {}  {DIM}{}{DIM:#}", inline(case.scenario), states.join(" -> "))
+}
+
+fn with_dropped_rules(case: &CasePair) -> String {
+    let rules = case.dropped.iter().map(|(rule, cause)| block(&format!("{rule}: {}", abridged(cause, 400)), 4, DIM));
+    format!("{}\n{}", case_line(case), rules.collect::<String>())
 }
 
 /// Cases that were skipped or ended in an error, with each reason once, below its cases.

@@ -6,6 +6,7 @@ const DEFAULTS = {
   q: "",
   show: "",
   level: "",
+  revision: "",
   area: "",
   only: "",
   /** The row that is open, and its host. */

@@ -1,8 +1,20 @@
 // The results as rows of cells. The types mirror those in mod.rs.
 
-/** @typedef {{ id: string, level: string, label: string, statement: string, source?: string, url?: string, since?: string }} Rule */
+/** @typedef {{ id: string, level: string, label: string, statement: string, source?: string, url?: string, since?: string, revisions?: string[] }} Rule */
 /** @typedef {"pass" | "fail" | "known" | "changed" | "error" | "skip"} Status */
-/** @typedef {{ level: string, counts: boolean, passed: number, partial: number, failed: number, not_tested: number }} Claim */
+/** @typedef {keyof typeof GAPS} Gap */
+/**
+ * @typedef {{ level: string | null, label: string, counts: boolean, passed: number, partial: number, failed: number,
+ *             not_tested: number, gaps: Record<string, number> }} LevelCounts
+ */
+/** @typedef {{ level: string, label: string, passed: string[], failed: string[], not_tested: string[] }} OfLevel */
+/** @typedef {{ revision: string | null, title: string, levels: OfLevel[] }} InRevision */
+/**
+ * @typedef {{ mend_first: string[], revisions: InRevision[], unreached: { cause: string, rules: string[] }[],
+ *             other_revision: { fate: string, rules: string[] }[] }} Claim
+ */
+/** @typedef {{ measured: boolean | null, declared: boolean }} SupportCell */
+/** @typedef {{ title: string, rows: { id: string, label: string, cells: SupportCell[] }[] }} SupportSection */
 /** @typedef {{ host: string, message: string }} Note */
 /** @typedef {{ shared: string | null, level: string | null, host: string, scenarios: string[] }} Cause */
 /**
@@ -10,8 +22,9 @@
  * @property {string} name
  * @property {string} version
  * @property {Record<Status, number>} counts
- * @property {Claim[]} claims
- * @property {[id: string, verdict: "passed" | "failed" | "not_tested", partial: boolean][]} verdicts
+ * @property {LevelCounts[]} levels
+ * @property {Claim} claim
+ * @property {[id: string, verdict: "passed" | "failed" | "not_tested", partial: boolean, gap: Gap | null][]} verdicts
  */
 /**
  * @typedef {object} Run One run of one case on one host.
@@ -25,25 +38,33 @@
  * @property {string[]} texts
  * @property {string[]} rules
  * @property {string[]} blamed
+ * @property {string[]} upheld
+ * @property {string | null} revision
+ * @property {{ rule: string, why: Gap, message: string, partly?: boolean, held?: boolean }[]} untested
  */
 /**
  * @typedef {object} Cell
  * @property {Mark} state
  * @property {Run[]} runs The worst first.
+ * @property {Gap | null} [gap] Why a rule was not tested.
  * @property {Mark} [aside] A rule's verdict says nothing of goldens or of the harness's faults, so they get a second mark.
  */
 /** @typedef {{ id: string, area: string, text?: string, rules: Rule[], cells: Map<string, Cell> }} Row */
 
 /**
  * @type {{ conclusion: string, as_expected: boolean, caveats: string[], problems: Note[], notes: Note[],
- *          rules: Rule[], hosts: Host[], cases: Run[], causes: Cause[] }}
+ *          rules: Rule[], hosts: Host[], cases: Run[], causes: Cause[], support: SupportSection[] }}
  */
 const report = JSON.parse(byId("overview").textContent);
 const rules = new Map(report.rules.map((rule) => [rule.id, rule]));
 report.cases.forEach((run, at) => (run.at = at));
 
 const LEVELS = ["must", "should", "vendor", "practice", "undocumented"];
+const GAPS = { not_applicable: "not applicable", not_selected: "not selected", not_reached: "not reached", other_revision: "of another revision" };
 const BY_ALARM = ["error", "fail", "changed", "known", "pass", "skip"];
+
+/** @param {{ revision: string | null }} it */
+const revisionKey = (it) => it.revision ?? "none";
 
 /** @param {string[]} ids */
 const rulesNamed = (ids) => ids.flatMap((id) => rules.get(id) ?? []);
@@ -129,10 +150,10 @@ function ruleRows() {
   for (const host of report.hosts) {
     const runs = runsBy(host, (run) => new Set([...run.rules, ...run.blamed]));
     for (const standing of host.verdicts) {
-      const [id] = standing;
+      const [id, , , gap] = standing;
       const area = id.split(".").slice(0, -1).slice(0, 2).join(".") || "other";
       const row = entry(rows, id, () => ({ id, area, text: rules.get(id)?.statement, rules: rulesNamed([id]), cells: new Map() }));
-      row.cells.set(host.name, cellOf(runs.get(id) ?? [], (found) => ruleState(standing, found), id));
+      row.cells.set(host.name, { ...cellOf(runs.get(id) ?? [], (found) => ruleState(standing, found), id), gap });
     }
   }
   return sorted(rows);

@@ -25,12 +25,13 @@ function runDetails(run) {
   /** @type {Evidence} */
   const evidence = JSON.parse(byId(`evidence-${run.at}`).textContent);
   const { file, duration_ms, checks, reason, rerun, kept, snapshot, diff, files, timeline } = evidence;
-  const facts = [MARKS[run.status][1], run.status !== "skip" && `${duration_ms} ms`, kept && `sandbox kept at ${kept}`];
+  const facts = [MARKS[run.status][1], run.revision && `MCP ${run.revision}`, run.status !== "skip" && `${duration_ms} ms`, kept && `sandbox kept at ${kept}`];
   const cited = [...new Set([...run.blamed, ...run.rules])];
   return [
     el("h3", {}, mark(run.status), el("span", {}, prose(run.title || run.scenario))),
     el("p", { class: "soft" }, el("code", {}, run.scenario), facts.filter(Boolean).map((fact) => ` · ${fact}`)),
     reason && el("p", { class: `notice ${run.status}` }, run.status === "known" && el("b", {}, "Baselined: "), reason),
+    run.status !== "skip" && run.untested.map(untestedRule),
     checks.length > 0 && section("Failed checks", checks.map((check) => failedCheck(check, run, evidence))),
     diff && section("Output against the golden", sideBySide(diff)),
     snapshot !== null && section(run.status === "changed" ? "Output, with no golden yet" : "Output", el("pre", {}, snapshot)),
@@ -40,6 +41,12 @@ function runDetails(run) {
     files.length > 0 && section("Files given to the host", files.map(givenFile)),
     file && section("Scenario file", el("code", {}, file)),
   ];
+}
+
+/** @param {Run["untested"][number]} untested */
+function untestedRule({ rule, why, message, partly, held }) {
+  const fate = held === undefined ? "" : held ? " It held all the same." : " It did not hold.";
+  return el("p", { class: "notice untested" }, el("code", {}, rule), ` is ${partly ? "partly " : ""}${GAPS[why]}: `, prose(`${message}.${fate}`));
 }
 
 /**
@@ -74,11 +81,11 @@ function ruleSummary(id, run) {
 }
 
 /** @param {Rule} rule */
-function statement({ statement, source, url, since }) {
+function statement({ statement, source, url, since, revisions }) {
   // Results may come from anyone, and another scheme could run code.
   const isLinked = url && /^https?:\/\//i.test(url);
   const cited = isLinked ? el("a", { href: url, target: "_blank", rel: "noreferrer" }, source ?? url) : source;
-  const origin = [cited, since && `since ${since}`].filter(Boolean).map((part, at) => [at > 0 && ", ", part]);
+  const origin = [cited, since && `since ${since}`, revisions && `binds in ${revisions.join(", ")}`].filter(Boolean).map((part, at) => [at > 0 && ", ", part]);
   return el("p", {}, prose(statement), origin.length > 0 && el("span", { class: "soft" }, " (", origin, ")"));
 }
 

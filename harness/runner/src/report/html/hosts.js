@@ -3,7 +3,7 @@
 const COUNT_WORDS = { pass: "passed", fail: "failed", known: "known", changed: "changed", error: "in error", skip: "skipped" };
 
 /** @param {Host} host */
-function hostCard({ name, version, counts, claims }) {
+function hostCard({ name, version, counts, levels }) {
   const states = /** @type {Status[]} */ (Object.keys(COUNT_WORDS)).filter((it) => counts[it] > 0);
   /** @param {Status} it */
   const count = (it) => link({ view: "cases", show: it, only: name }, el("b", { class: it }, counts[it]), ` ${COUNT_WORDS[it]}`);
@@ -15,16 +15,21 @@ function hostCard({ name, version, counts, claims }) {
     el("p", {}, "Cases: ", states.length ? states.map((it, at) => [at > 0 && ", ", count(it)]) : "none"),
     el("table", {},
       el("thead", {}, el("tr", {}, el("th", {}, "Rules"), /** @type {Mark[]} */ (["pass", "fail", "untested"]).map(column))),
-      el("tbody", {}, claims.map(claimRow))));
+      el("tbody", {}, levels.map((it) => levelRow(it, name)))));
 }
 
-/** @param {Claim} claim */
-function claimRow({ level, counts, passed, partial, failed, not_tested }) {
+/**
+ * @param {LevelCounts} counts
+ * @param {string} only The host.
+ */
+function levelRow({ level, label, counts, passed, partial, failed, not_tested }, only) {
+  /** @type {(count: number, show: string) => Child} */
+  const linked = (count, show) => (level ? countLink(count, { only, level, show }) : count);
   return el("tr", counts ? {} : { class: "outside", title: "Outside the claim" },
-    el("th", { scope: "row" }, level),
-    el("td", partial ? { title: `${partial} of them with some cases skipped` } : {}, passed),
-    el("td", {}, failed ? el("b", { class: "fail" }, failed) : 0),
-    el("td", {}, not_tested));
+    el("th", { scope: "row" }, label),
+    el("td", partial ? { title: `${partial} of them with some cases skipped` } : {}, linked(passed, "pass")),
+    el("td", {}, linked(failed, "failed")),
+    el("td", {}, linked(not_tested, "not_tested")));
 }
 
 /** @param {Cause} cause */
@@ -55,6 +60,7 @@ function drawHosts() {
   const notices = (notes, style) => folded(notes.map((it) => el("p", { class: style }, `${it.host}: ${it.message}`)), 3, style);
   byId("notices").append(el("div", {},
     report.caveats.map((caveat) => el("p", { class: "notice known" }, caveat)),
+    notices(report.hosts.flatMap(({ name, claim }) => claim.mend_first.map((it) => ({ host: name, message: `Mend first: ${it}` }))), "notice fail"),
     notices(report.problems, "notice fail"),
     notices(report.notes, "notice changed")));
   byId("hosts").append(...report.hosts.map(hostCard));

@@ -1,6 +1,6 @@
 // Keeps the controls and the view in step with the address.
 
-const FILTERS = /** @type {const} */ (["q", "show", "level", "area", "only"]);
+const FILTERS = /** @type {const} */ (["q", "show", "level", "revision", "area", "only"]);
 const viewButtons = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-view]"));
 let drawnFor = "";
 
@@ -37,15 +37,19 @@ function wireFilters() {
   for (const key of FILTERS) control(key).addEventListener("input", () => update({ [key]: control(key).value }));
   const levelsInUse = LEVELS.flatMap((level) => report.rules.find((rule) => rule.level === level) ?? []);
   byId("level").append(...levelsInUse.map((rule) => option(rule.level, rule.label)));
+  const revisions = new Map(report.hosts.flatMap((host) => host.claim.revisions).map((it) => [revisionKey(it), it.title]));
+  byId("revision").append(...[...revisions].sort().map(([key, title]) => option(key, title)));
   byId("only").append(...report.hosts.map((host) => option(host.name)));
   byId("reset").addEventListener("click", () => {
     update({ ...DEFAULTS, view: state.view });
     byId("q").focus();
   });
   // A count's rows may be below the fold.
-  byId("hosts").addEventListener("click", ({ target }) => {
-    if (target instanceof Element && target.closest("a")) byId("results").scrollIntoView();
-  });
+  for (const id of ["hosts", "claims"]) {
+    byId(id).addEventListener("click", ({ target }) => {
+      if (target instanceof Element && target.closest("a") && !target.closest(".names")) byId("results").scrollIntoView();
+    });
+  }
   // The table's head sticks just below the filters, which wrap on a narrow screen.
   new ResizeObserver(() => {
     document.documentElement.style.setProperty("--filters-height", `${byId("filters").offsetHeight}px`);
@@ -103,4 +107,5 @@ wireTheme();
 wireFilters();
 wireKeys();
 drawHosts();
+drawClaims();
 followAddress();

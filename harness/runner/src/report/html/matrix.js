@@ -8,6 +8,9 @@ const inState = (...states) => (cell) => states.includes(cell.state);
 /** @type {(...states: Mark[]) => (cells: Cell[]) => boolean} */
 const anyIn = (...states) => (cells) => cells.some((cell) => states.some((it) => it === cell.state || it === cell.aside));
 
+/** @type {(...gaps: string[]) => (cells: Cell[]) => boolean} */
+const anyGap = (...gaps) => (cells) => cells.some((cell) => cell.gap && gaps.includes(cell.gap));
+
 /** The filters by verdict. Those for one state have its name. */
 const SHOW = new Map(Object.entries({
   unexpected: anyIn("fail", "changed", "error"),
@@ -21,6 +24,10 @@ const SHOW = new Map(Object.entries({
   untested: anyIn("untested", "skip", "unselected", "partial"),
   skip: anyIn("skip", "partial"),
   unselected: anyIn("unselected"),
+  not_tested: anyGap(...Object.keys(GAPS)),
+  not_applicable: anyGap("not_applicable"),
+  not_reached: anyGap("not_reached"),
+  other_revision: anyGap("other_revision"),
 }));
 
 /** @param {Row} row */
@@ -46,6 +53,22 @@ function searchText(row, cells) {
   return [...own, ...ofRuns].join("\n").toLowerCase();
 }
 
+/**
+ * With a revision, a rule's verdict is the one that the claim gives it there.
+ * @param {Row} row
+ * @param {Cell[]} cells
+ */
+function hasVerdict(row, cells) {
+  const isWanted = SHOW.get(state.show)?.(cells) ?? true;
+  if (!state.revision) return isWanted;
+  if (state.view === "cases") return isWanted && cells.some((cell) => cell.runs.some((run) => revisionKey(run) === state.revision));
+  const claims = matrix.hosts.flatMap((host) => host.claim.revisions).filter((it) => revisionKey(it) === state.revision);
+  return claims.flatMap((it) => it.levels).some(({ passed, failed, not_tested }) => {
+    const lists = new Map(Object.entries({ pass: passed, failed, not_tested }));
+    return lists.get(state.show)?.includes(row.id) ?? (isWanted && [...lists.values()].flat().includes(row.id));
+  });
+}
+
 /** @param {Row} row */
 function isShown(row) {
   const cells = shownCells(row);
@@ -54,7 +77,7 @@ function isShown(row) {
   return cells.length > 0 &&
     (!state.area || row.area === state.area) &&
     (!state.level || rulesAtStake(row, cells).some((rule) => rule.level === state.level)) &&
-    (SHOW.get(state.show)?.(cells) ?? true) &&
+    hasVerdict(row, cells) &&
     words.every((word) => text.includes(word));
 }
 
@@ -107,7 +130,7 @@ function cellButton(row, host, at, column) {
   const cell = row.cells.get(host.name);
   if (!cell) return undefined;
   const marks = cell.aside ? [cell.state, cell.aside] : [cell.state];
-  const verdict = marks.map((it) => MARKS[it][1]).join("; ");
+  const verdict = [...new Set([...marks.map((it) => MARKS[it][1]), ...(cell.gap ? [GAPS[cell.gap]] : [])])].join("; ");
   return el("button", {
     type: "button",
     tabindex: -1,

@@ -11,19 +11,26 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::case::{FailedCheck, Status, area, cause, failed_checks};
+use super::claim::Claim;
 use super::gist::{deed, gist};
-use super::tally::{self, Claim, Counts, HostTally, Verdict};
+use super::tally::{self, Counts, Gap, HostTally, LevelCounts, Verdict};
 use super::word_diff::{self, Line};
-use super::{causes, overall};
-use crate::results::{CaseResult, Exit, GivenFile, Level, Moment, Note, Results, Rule};
+use super::{causes, overall, support};
+use crate::results::{CaseResult, Exit, GivenFile, Level, Moment, Note, Results, Rule, Untested};
 use crate::text::{abridged, printable};
 
-const STYLE: &str = concat!(include_str!("overview.css"), include_str!("matrix.css"), include_str!("panel.css"));
+const STYLE: &str = concat!(
+    include_str!("overview.css"),
+    include_str!("claim.css"),
+    include_str!("matrix.css"),
+    include_str!("panel.css")
+);
 const SCRIPT: &str = concat!(
     include_str!("dom.js"),
     include_str!("data.js"),
     include_str!("address.js"),
     include_str!("hosts.js"),
+    include_str!("claim.js"),
     include_str!("matrix.js"),
     include_str!("timeline.js"),
     include_str!("evidence.js"),
@@ -42,6 +49,7 @@ struct Overview<'a> {
     hosts: Vec<Host<'a>>,
     cases: Vec<Case<'a>>,
     causes: Vec<Cause<'a>>,
+    support: Vec<support::Section<'a>>,
 }
 
 /// Unexpected cases of one host that are likely to share a cause.
@@ -65,9 +73,10 @@ struct Host<'a> {
     name: &'a str,
     version: &'a str,
     counts: Counts,
-    claims: Vec<Claim>,
-    /// Each rule's id and verdict, and whether it passed with some cases skipped.
-    verdicts: Vec<(&'a str, Verdict, bool)>,
+    levels: Vec<LevelCounts>,
+    claim: Claim<'a>,
+    /// Each rule's id and verdict, whether it passed with some cases skipped, and why it was not tested.
+    verdicts: Vec<(&'a str, Verdict, bool, Option<Gap>)>,
 }
 
 #[derive(Serialize)]
@@ -82,6 +91,9 @@ struct Case<'a> {
     texts: IndexSet<&'a str>,
     rules: &'a [String],
     blamed: Vec<&'a str>,
+    upheld: Vec<&'a String>,
+    revision: Option<&'a str>,
+    untested: &'a [Untested],
 }
 
 #[derive(Serialize)]
@@ -128,9 +140,10 @@ fn overview(results: &Results) -> Overview<'_> {
         problems: overall::problems(results),
         notes: &results.notes,
         rules: results.rules.iter().map(|rule| DescribedRule { rule, label: rule.level.label() }).collect(),
-        hosts: tally::by_host(results).iter().map(host).collect(),
+        hosts: tally::by_host(results).iter().map(|tally| host(tally, &results.rules)).collect(),
         cases: results.results.iter().map(case).collect(),
         causes: causes::unexpected(results).into_iter().map(likely_cause).collect(),
+        support: support::sections(results),
     }
 }
 
@@ -138,13 +151,18 @@ fn likely_cause(causes::Group { shared, level, cases }: causes::Group<'_>) -> Ca
     Cause { shared, level, host: &cases[0].host, scenarios: cases.iter().map(|case| case.scenario.as_str()).collect() }
 }
 
-fn host<'a>(tally: &HostTally<'a>) -> Host<'a> {
+fn host<'a>(tally: &HostTally<'a>, rules: &'a [Rule]) -> Host<'a> {
     Host {
         name: &tally.host.name,
         version: &tally.host.version,
         counts: tally.counts,
-        claims: tally.claims(),
-        verdicts: tally.rules.iter().map(|(id, standing)| (*id, standing.verdict(), standing.partial())).collect(),
+        levels: tally.levels(),
+        claim: Claim::new(tally, rules),
+        verdicts: tally
+            .rules
+            .iter()
+            .map(|(id, standing)| (*id, standing.verdict(), standing.partial(), standing.gap()))
+            .collect(),
     }
 }
 
@@ -159,6 +177,9 @@ fn case(case: &CaseResult) -> Case<'_> {
         texts: case.reason.iter().chain(case.failures.iter().map(|it| &it.message)).map(String::as_str).collect(),
         rules: &case.rules,
         blamed: case.failures.iter().map(|failure| failure.rule.as_str()).collect(),
+        upheld: case.rules.iter().filter(|rule| case.upholds(rule)).collect(),
+        revision: case.revision.as_deref(),
+        untested: &case.untested,
     }
 }
 

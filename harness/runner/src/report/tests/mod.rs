@@ -1,13 +1,15 @@
 //! Sample results for the tests of every report.
 
 mod causes;
+mod claim;
 mod diff;
 mod input;
 mod rendering;
 mod verdicts;
 
 use crate::results::{
-    CaseResult, FORMAT, Failure, GivenFile, HostInfo, Level, Moment, Note, Outcome, Problem, ProblemKind, Results, Rule,
+    Capability, CapabilityGroup, CaseResult, FORMAT, Failure, GivenFile, HostInfo, Level, Moment, Note, Outcome,
+    Problem, ProblemKind, Results, Rule,
 };
 
 /// Markup and commands for each medium that a report is written in.
@@ -20,7 +22,12 @@ fn plain(styled: &str) -> String {
 
 fn rule(id: &str, level: Level) -> Rule {
     let (statement, source) = (format!("The host obeys {id}."), Some("Lifecycle".into()));
-    Rule { id: id.into(), level, statement, source, url: None, dialect: None, since: None }
+    Rule { id: id.into(), level, statement, source, url: None, dialect: None, since: None, revisions: Vec::new() }
+}
+
+fn capability(id: &str) -> Capability {
+    let (group, label) = (Some(CapabilityGroup::Capabilities), Some(format!("Label of {id}")));
+    Capability { id: id.into(), meaning: format!("the use of {id}"), group, label }
 }
 
 fn case(scenario: &str, outcome: Outcome, rules: &[&str]) -> CaseResult {
@@ -58,7 +65,10 @@ fn results(cases: Vec<CaseResult>) -> Results {
         interrupted: false,
         shard: None,
         not_isolated: None,
-        hosts: names.into_iter().map(|name| HostInfo { name, version: "1.0.0".into(), dialect: None }).collect(),
+        hosts: names
+            .into_iter()
+            .map(|name| HostInfo { name, version: "1.0.0".into(), ..HostInfo::default() })
+            .collect(),
         rules: vec![
             rule("mcp.pages", Level::Must),
             rule("mcp.calls", Level::Must),
@@ -67,6 +77,7 @@ fn results(cases: Vec<CaseResult>) -> Results {
             rule("quirk.order", Level::Undocumented),
             Rule { dialect: Some("other".into()), ..rule("other.env", Level::Vendor) },
         ],
+        capabilities: Vec::new(),
         results: cases,
         problems: Vec::new(),
         notes: Vec::new(),
@@ -128,6 +139,7 @@ fn hostile() -> Results {
         reason: Some(text()),
         snapshot: Some(format!("{HOSTILE}\n::a\n{HOSTILE} more")),
         golden: Some(format!("::a\n{HOSTILE}")),
+        revision: Some(text()),
         rerun: Some(text()),
         kept: Some(text()),
         files: vec![GivenFile { path: text(), text: text() }],
@@ -138,7 +150,13 @@ fn hostile() -> Results {
         [Outcome::Skip, Outcome::Changed, Outcome::Error].map(|outcome| CaseResult { outcome, ..failed.clone() });
     let known = CaseResult { baselined: true, ..failed.clone() };
     Results {
-        hosts: vec![HostInfo { name: text(), version: text(), dialect: None }],
+        hosts: vec![HostInfo {
+            name: text(),
+            version: text(),
+            measured: [(text(), true)].into(),
+            ..HostInfo::default()
+        }],
+        capabilities: vec![capability(HOSTILE)],
         rules: vec![Rule { source: Some(text()), ..rule(HOSTILE, Level::Must) }],
         not_isolated: Some(text()),
         notes: vec![Note { host: text(), message: text() }],
