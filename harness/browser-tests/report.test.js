@@ -10,7 +10,7 @@ import { pathToFileURL } from "node:url";
 
 import { chromium } from "playwright-core";
 
-import { HOSTILE, results } from "./results.js";
+import { HOSTILE, claiming, results } from "./results.js";
 
 const folder = mkdtempSync(join(tmpdir(), "hostcheck-browser-"));
 
@@ -24,6 +24,7 @@ function render(name, data) {
 
 const REPORT = render("report", results());
 const WITH_ONE_MORE_CASE = render("later", results("portable/a/added"));
+const CLAIMING = render("claiming", claiming());
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
 const desktop = await browser.newPage({ viewport: { width: 1280, height: 800 }, colorScheme: "light" });
 const phone = await browser.newPage({ viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true });
@@ -221,3 +222,50 @@ onReport("a host's text stays text", "view=cases&open=portable/a/broken&host=acm
   await panelSays(page, HOSTILE);
   assert.equal(await page.locator("img").count(), 0);
 });
+
+async function openClaim(page) {
+  await page.goto(CLAIMING);
+  await page.getByText("The claim of acme").click();
+  const claim = page.locator(".claim").first();
+  return (title) => claim.locator("section", { has: page.getByRole("heading", { name: title, exact: true }) });
+}
+
+async function showsRows(page, expected) {
+  await page.waitForFunction((ids) => [...document.querySelectorAll("#matrix th[scope=row] > :first-child")].map((it) => it.textContent).join() === ids, expected.join());
+}
+
+onReport("each count of the claim leads to its rules", "", async (page) => {
+  const part = await openClaim(page);
+  for (const [title, count, expected] of [
+    ["MCP 2025-11-25", "2 passed", ["mcp.pages", "mcp.ping"]],
+    ["MCP 2025-06-18", "1 failed", ["mcp.pages"]],
+    ["MCP 2025-06-18", "5 not tested", ["mcp.later", "mcp.login", "mcp.ping", "mcp.roots", "mcp.unselected"]],
+    ["Not tested in any revision", "1 not applicable", ["mcp.roots"]],
+    ["Not tested in any revision", "1 not selected", ["mcp.unselected"]],
+    ["Not tested in any revision", "1 not reached", ["mcp.login"]],
+    ["Not tested in any revision", "1 of another revision", ["mcp.later"]],
+  ]) {
+    await part(title).getByRole("link", { name: count }).click();
+    await showsRows(page, expected);
+  }
+  await page.locator(".host").first().getByRole("link", { name: "4", exact: true }).click();
+  await showsRows(page, ["mcp.later", "mcp.login", "mcp.roots", "mcp.unselected"]);
+});
+
+onReport("a rule's name in the claim opens its case of that revision", "", async (page) => {
+  const part = await openClaim(page);
+  await part("MCP 2025-11-25").getByText("The MUSTs that passed").click();
+  await part("MCP 2025-11-25").getByRole("link", { name: "mcp.pages" }).click();
+  await panelSays(page, "MCP 2025-11-25");
+  assert.deepEqual(await shown(page), ["portable/pages@new", "acme"]);
+});
+
+onReport("the support matrix tells yes, no, not measured and declared apart, and fits a phone", "", async (page) => {
+  const part = await openClaim(page);
+  await part("Not reached").getByText("1 rule: the adapter has no command.login").waitFor();
+  await page.getByText("Support matrix").click();
+  const marks = await page.locator("#support .mark").evaluateAll((all) => all.map((it) => it.ariaLabel));
+  assert.deepEqual(marks, ["yes", "not measured", "no, declared", "not measured"]);
+  assert.deepEqual(await page.locator("#support th[scope=row]").allTextContents(), [HOSTILE, "Roots"]);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+}, phone);

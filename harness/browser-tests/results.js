@@ -47,3 +47,26 @@ export function results(...more) {
     ],
   };
 }
+
+/** One host that spoke two revisions, beside one that measured nothing. */
+export function claiming() {
+  const skipped = (id, why, more) => run("acme", `portable/${id}`, "skip", [id], { untested: [{ rule: id, why, message: "a cause", ...more }] });
+  const capability = (id, label) => ({ id, meaning: id, group: "capabilities", label });
+  return {
+    format: 1,
+    hosts: [
+      { name: "acme", version: "1.0", declared: ["roots"], measured: { roots: false, sampling: true } },
+      { name: "beta", version: "2.0" },
+    ],
+    capabilities: [capability("roots", "Roots"), capability("sampling", HOSTILE)],
+    rules: ["pages", "ping", "roots", "login", "later", "unselected"].map((name) => rule(`mcp.${name}`, "must")),
+    results: [
+      run("acme", "portable/pages@new", "pass", ["mcp.pages", "mcp.ping"], { revision: "2025-11-25" }),
+      run("acme", "portable/pages@old", "fail", ["mcp.pages"], { revision: "2025-06-18", failures: [failure("mcp.pages", "one page")] }),
+      skipped("mcp.roots", "not_applicable"),
+      skipped("mcp.login", "not_reached", { adapter_keys: ["command.login"] }),
+      skipped("mcp.later", "other_revision", { held: false }),
+      run("beta", "portable/pages@new", "pass", ["mcp.pages"]),
+    ],
+  };
+}

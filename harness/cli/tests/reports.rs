@@ -18,14 +18,16 @@ fn with_results() -> Folder {
 
 #[test]
 fn report_writes_what_the_run_wrote_and_exits_as_it_did() {
-    let formats = ["junit", "html", "markdown", "matrix"];
+    let formats = ["junit", "html", "markdown", "matrix", "support"];
     let into = |out: &str| formats.map(|format| format!("--{format} {out}/{format}")).join(" ");
     for (client, exit) in [("talk", 0), ("true", 1)] {
         let folder = Folder::new();
         folder.client(client).run(&into("ran")).exits(exit);
         let report = folder.hostcheck(&format!("report results.json {}", into("later")));
         report.exits(exit).says("sh 1.0.0: ").never_says("\u{1b}");
-        for (format, start) in formats.into_iter().zip(["<?xml", "<!doctype html>", "## hostcheck", "| Area"]) {
+        for (format, start) in
+            formats.into_iter().zip(["<?xml", "<!doctype html>", "## hostcheck", "| Area", "| Support"])
+        {
             let written = folder.read(&format!("later/{format}"));
             assert!(written.starts_with(start), "{written}");
             assert_eq!(written, folder.read(&format!("ran/{format}")));
@@ -138,4 +140,39 @@ fn a_signal_makes_the_exit_code_3_and_fail_fast_does_not() {
     assert_eq!((runner.wait().unwrap().code(), folder.outcomes()), (Some(3), vec!["fail".to_owned()]));
     folder.hostcheck("report results.json").exits(3).says("was interrupted");
     folder.run("--jobs 1 --fail-fast").exits(1).says("stopped early");
+}
+
+#[test]
+fn the_support_matrix_replaces_only_an_earlier_one() {
+    let folder = with_results();
+    folder.hostcheck("report pass.json --support support.md --matrix matrix.md").exits(0);
+    folder.hostcheck("report pass.json --support support.md").exits(0);
+    folder.hostcheck("report pass.json --support matrix.md").exits(2).says("another kind");
+    assert!(folder.read("matrix.md").starts_with("| Area"));
+}
+
+#[test]
+fn a_failure_is_told_in_words_with_its_nearest_miss() {
+    let folder = Folder::new();
+    let check = "expect.event = [{ match.received.message = { method = 'tools/list', params.cursor = 'next' } }]";
+    folder.scenario("listed", format!("{LISTS_TOOLS}{check}"));
+    let ran = folder.run("").exits(1).says("step 1: expect.event[0].match\n");
+    let ran = ran.says(r#"expected: at least one message from the host whose `message.method` is "tools/list" and"#);
+    let Ran { text, .. } = ran.says("but: it has nothing at `message.params");
+    for sign in ["nearest: ", " ms > "] {
+        assert!(text.lines().any(|line| line.contains(sign) && line.contains("tools/list")), "{text}");
+    }
+}
+
+#[test]
+fn an_event_at_the_wrong_time_is_the_nearest_miss() {
+    let folder = Folder::new();
+    let method = |name: &str| format!("match.received.message.method = '{name}'");
+    for (side, wanted, landmark, verdict) in
+        [("after", "initialize", "tools/list", "too early"), ("before", "tools/list", "initialize", "too late")]
+    {
+        let check = format!("expect.event = [{{ {}, {side}.{} }}]", method(wanted), method(landmark));
+        folder.scenario("listed", format!("{LISTS_TOOLS}{check}"));
+        folder.run("").exits(1).says(&format!(", {side} the first message from the host")).says(verdict);
+    }
 }
