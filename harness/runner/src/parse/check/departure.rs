@@ -23,8 +23,7 @@ impl Departure {
 
 impl fmt::Display for Departure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let (seen, expected) = (abridged(&self.seen, 200), abridged(&self.expected, 200));
-        write!(formatter, "it has {seen}{}, in place of {expected}", self.at())
+        write!(formatter, "it has {}{}, in place of {}", abridged(&self.seen, 200), self.at(), self.expected)
     }
 }
 
