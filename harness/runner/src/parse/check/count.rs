@@ -49,6 +49,10 @@ impl Count {
         }
     }
 
+    pub fn is_zero(self) -> bool {
+        self.max == 0
+    }
+
     pub fn admits(self, number: u64) -> bool {
         (self.min..=self.max).contains(&number)
     }
