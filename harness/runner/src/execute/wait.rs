@@ -70,7 +70,7 @@ impl<'a> Watcher<'a> {
 
     fn until_holds(&mut self, observation: &Observation) -> bool {
         self.recorder.look_at_files(observation);
-        let holds = judge::until_findings(observation, &self.recorder.evidence, self.recorder.step_index()).hold();
+        let holds = judge::until_holds(observation, &self.recorder.evidence, self.recorder.step_index());
         self.recorder.step_mut().until_met = holds;
         holds
     }

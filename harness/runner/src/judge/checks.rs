@@ -14,22 +14,33 @@ pub(super) struct Window<'a> {
     pub evidence: &'a Evidence,
     pub step: usize,
     pub whole_run: bool,
+    /// See `Findings::is_polled`.
+    pub is_polled: bool,
 }
 
 /// What does not hold of the step's `until`. Nothing, once it has held.
 pub fn until_findings(observation: &Observation, evidence: &Evidence, step: usize) -> Findings {
     match observation.until.as_ref().filter(|_| !evidence.steps[step].until_met) {
-        Some(until) => judge(until, &KeyPath::of("until"), Window { evidence, step, whole_run: false }),
+        Some(until) => {
+            judge(until, &KeyPath::of("until"), Window { evidence, step, whole_run: false, is_polled: false })
+        }
         None => Findings::default(),
     }
 }
 
+/// For a step that still waits, and asks at every event.
+pub fn until_holds(observation: &Observation, evidence: &Evidence, step: usize) -> bool {
+    let window = Window { evidence, step, whole_run: false, is_polled: true };
+    let holds = |until| judge(until, &KeyPath::of("until"), window).hold();
+    evidence.steps[step].until_met || observation.until.as_ref().is_none_or(holds)
+}
+
 pub fn expect_findings(observation: &Observation, evidence: &Evidence, step: usize) -> Findings {
-    judge_all("expect", &observation.expect, Window { evidence, step, whole_run: false })
+    judge_all("expect", &observation.expect, Window { evidence, step, whole_run: false, is_polled: false })
 }
 
 pub fn given_findings(observation: &Observation, evidence: &Evidence, step: usize) -> Findings {
-    judge_all("given", &observation.given, Window { evidence, step, whole_run: false })
+    judge_all("given", &observation.given, Window { evidence, step, whole_run: false, is_polled: false })
 }
 
 fn judge_all(key: &str, tables: &[Checks], window: Window<'_>) -> Findings {
@@ -43,7 +54,7 @@ fn judge_all(key: &str, tables: &[Checks], window: Window<'_>) -> Findings {
 pub(super) fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Findings {
     let window = Window { whole_run: window.whole_run || table.whole_run, ..window };
     let (evidence, step) = (window.evidence, &window.evidence.steps[window.step]);
-    let mut findings = Findings::default();
+    let mut findings = Findings { is_polled: window.is_polled, ..Findings::default() };
     match (table.exit, step.exit) {
         (Some(wanted), None) => findings.add(at.key("exit"), wanted, "a process that has not ended"),
         (wanted, exit) => findings.count(at.key("exit"), wanted, exit.unwrap_or(0)),
@@ -86,12 +97,12 @@ fn judge_alternatives(table: &Checks, at: &KeyPath, window: Window<'_>, findings
         }
         if let Some(first) = unmet.all.first() {
             expected.push(format!("({number}) {}: {}", first.at.dotted(), abridged(&first.expected, 300)));
-            seen.push(format!("({number}) {}", abridged(&first.seen, 600)));
+            seen.push(format!("({number}) {}", abridged(&first.seen, 1000)));
         }
         not_kept = not_kept.or(unmet.not_kept);
     }
     if !table.any.is_empty() {
-        findings.add(at.key("any"), expected.join(" or "), seen.join(" and "));
+        findings.add(at.key("any"), expected.join("\n      or: "), seen.join("\n     and: "));
         findings.not_kept = findings.not_kept.take().or(not_kept);
     }
 }

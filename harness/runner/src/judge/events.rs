@@ -13,7 +13,7 @@ pub fn judge(check: &EventCheck, at: &KeyPath, visible: &[Observed], began_ms: u
     if let Some(after) = &check.after {
         let Some(position) = position(after, events) else {
             let from = after.from.as_deref();
-            let miss = nearest(from, &after.r#match, events);
+            let miss = || nearest(from, &after.r#match, events);
             return too_few(at.key("after"), described(from, &after.r#match, Count::SOME), &[], miss, findings);
         };
         (origin_ms, events) = (events[position].entry.at_ms, &events[position + 1..]);
@@ -27,7 +27,7 @@ pub fn judge(check: &EventCheck, at: &KeyPath, visible: &[Observed], began_ms: u
         let (at, expected) = (at.key("match"), expectation(check, count));
         if count.wants_more_than(found.len() as u64) {
             let miss =
-                misplaced(check, visible, &found).or_else(|| nearest(check.from.as_deref(), &check.r#match, events));
+                || misplaced(check, visible, &found).or_else(|| nearest(check.from.as_deref(), &check.r#match, events));
             return too_few(at, expected, &found, miss, findings);
         }
         return findings.about(&found, |findings| findings.add(at, expected, listed(&found)));
@@ -67,8 +67,17 @@ fn judge_sequence(
 /// The event that came nearest, and the lines that show it.
 type Miss<'a> = Option<(&'a Observed, String)>;
 
-fn too_few(at: KeyPath, expected: String, found: &[&Observed], miss: Miss<'_>, findings: &mut Findings) {
-    let (nearest, lines) = miss.unzip();
+fn too_few<'a>(
+    at: KeyPath,
+    expected: String,
+    found: &[&'a Observed],
+    miss: impl FnOnce() -> Miss<'a>,
+    findings: &mut Findings,
+) {
+    if findings.is_polled {
+        return findings.add(at, expected, found.len());
+    }
+    let (nearest, lines) = miss().unzip();
     let about = Vec::from_iter(nearest.into_iter().chain(found.iter().copied()));
     let seen = abridged(&listed(found), 1000) + &lines.unwrap_or_default();
     findings.about(&about, |findings| findings.add(at, expected, seen));

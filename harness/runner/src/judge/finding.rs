@@ -37,6 +37,8 @@ pub struct Findings {
     pub all: Vec<Finding>,
     /// What a check asked about and the evidence lacks. There is no verdict then.
     pub not_kept: Option<NotKept>,
+    /// Only whether the checks hold is wanted, so no nearest miss is looked for.
+    pub is_polled: bool,
 }
 
 impl Findings {

@@ -23,7 +23,7 @@ pub fn failures(case: &Case, host: &HostProfile, evidence: &Evidence, revisions:
 }
 
 fn broken(Invariant { rule, checks }: &Invariant, evidence: &Evidence) -> Option<Failure> {
-    let window = Window { evidence, step: evidence.steps.len().checked_sub(1)?, whole_run: true };
+    let window = Window { evidence, step: evidence.steps.len().checked_sub(1)?, whole_run: true, is_polled: false };
     let finding = checks::judge(checks, &KeyPath::default(), window).all.into_iter().next()?;
     let message = format!("a rule that holds in every case is broken: {}\n{}", rule.statement, finding.details());
     Some(failure(&rule.id, message, finding.events))

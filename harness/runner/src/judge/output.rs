@@ -22,7 +22,8 @@ pub fn judge(table: &Checks, at: &KeyPath, output: &Output, findings: &mut Findi
     let lines: Vec<Value> = output.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     for (index, wanted) in table.json.iter().enumerate() {
         if !lines.iter().any(|line| wanted.matches(Some(line))) {
-            let miss = nearest_miss(lines.iter().map(|line| (line, wanted, line))).map(|(_, lines)| lines);
+            let candidates = lines.iter().filter(|_| !findings.is_polled).map(|line| (line, wanted, line));
+            let miss = nearest_miss(candidates).map(|(_, lines)| lines);
             let seen = abridged(&format!("{:?}", output.stdout), 1000) + &miss.unwrap_or_default();
             findings.add(at.key("json").index(index), wanted.describe("a line of JSON"), seen);
         }

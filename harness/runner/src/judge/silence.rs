@@ -43,7 +43,7 @@ pub fn require_witness(case: &Case, least: Witness) -> Result<(), Mistake> {
 
 fn witness(table: &Checks, silence: &Evidence) -> Witness {
     let (mut observed, mut printed, at) = (Findings::default(), Findings::default(), KeyPath::default());
-    judge_journal(table, &at, Window { evidence: silence, step: 0, whole_run: false }, &mut observed);
+    judge_journal(table, &at, Window { evidence: silence, step: 0, whole_run: false, is_polled: false }, &mut observed);
     output::judge(table, &at, &Output::default(), &mut printed);
     let own = if !observed.hold() || table.file.iter().any(|file| file.changed == Some(true)) {
         Witness::Observed
