@@ -62,7 +62,8 @@ fn cause<'a>(case: &'a CaseResult, rule: &str) -> Option<Cause<'a>> {
         }));
     };
     (untested.why == Why::NotReached).then(|| match &untested.adapter_keys[..] {
-        [] => Cause::Other(&untested.message),
+        // The lines below the first hold what one case saw.
+        [] => Cause::Other(untested.message.lines().next().unwrap_or_default()),
         keys => Cause::AdapterLacks(keys.iter().map(String::as_str).collect()),
     })
 }
