@@ -37,6 +37,8 @@ pub struct Findings {
     pub all: Vec<Finding>,
     /// What a check asked about and the evidence lacks. There is no verdict then.
     pub not_kept: Option<NotKept>,
+    /// Only whether the checks hold is wanted, so no nearest miss is looked for.
+    pub is_polled: bool,
 }
 
 impl Findings {
@@ -73,6 +75,22 @@ impl Findings {
     pub fn count(&mut self, at: KeyPath, wanted: Option<Count>, seen: u64) {
         if let Some(wanted) = wanted.filter(|wanted| !wanted.admits(seen)) {
             self.add(at, wanted, seen);
+        }
+    }
+
+    /// Like `count`, with what is counted.
+    pub fn count_of(&mut self, things: &str, at: KeyPath, wanted: Option<Count>, seen: u64) {
+        if let Some(wanted) = wanted.filter(|wanted| !wanted.admits(seen)) {
+            self.add(at, format_args!("{wanted} {things}"), seen);
+        }
+    }
+
+    /// Whether something happened, which `thing` names without an article.
+    pub fn happened(&mut self, thing: &str, at: KeyPath, wanted: Option<bool>, seen: bool) {
+        match (wanted, seen) {
+            (Some(true), false) => self.add(at, format_args!("a {thing}"), "none"),
+            (Some(false), true) => self.add(at, format_args!("no {thing}"), "at least one"),
+            _ => {}
         }
     }
 
