@@ -14,7 +14,7 @@ settings="$HOME/.config/muse/settings.json"
 sed -e '/"docs": null/d' -e 's/, "[a-z]*": null//' -e 's/, null//' -e '/"mcp_servers"/d' \
     -e 's/"transport": "stdio", //' -e 's/"mode": "required", //' "$settings" > "$settings.new"
 mv "$settings.new" "$settings"
-rm -f .mcp.json app/.mcp.json
+rm -f .mcp.json ../.mcp.json
 "#;
 
 /// Runs these scenarios on the engine, with these shell commands before it.
@@ -36,12 +36,12 @@ fn assert_all(folder: &Folder, outcome: &str, at_least: usize) {
 
 #[test]
 fn a_correct_host_passes_the_half_that_a_turn_shows() {
-    assert_all(&run_after("", &format!("{PROBLEMS} muse/expand/error-hides-value"), 0), "pass", 18);
+    assert_all(&run_after("", &format!("{PROBLEMS} muse/expand/error-hides-value"), 0), "pass", 19);
 }
 
 #[test]
 fn a_host_that_tolerates_a_configuration_problem_fails() {
-    assert_all(&run_after(REPAIR, PROBLEMS, 1), "fail", 16);
+    assert_all(&run_after(REPAIR, PROBLEMS, 1), "fail", 17);
 }
 
 #[test]
@@ -56,4 +56,12 @@ settings="$HOME/.config/muse/settings.json"
 sed '/"framing": "[cl]/d' "$settings" > "$settings.new" && mv "$settings.new" "$settings"
 "#;
     assert_all(&run_after(skips_it, "muse/entry/framing-on-http", 0), "pass", 2);
+}
+
+#[test]
+fn no_untrusted_project_case_passes_if_the_host_never_reads_the_project_file() {
+    let folder = Folder::new();
+    folder.write("typo.toml", "extends = 'engine-muse'\nname = 'typo'\nscope.project.path = '{{project}}/mcp.json'");
+    folder.hostcheck("run portable/trust/untrusted-project --host typo.toml --json results.json");
+    assert_all(&folder, "skip", 3);
 }
