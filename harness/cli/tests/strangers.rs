@@ -1,0 +1,204 @@
+//! The portable scenarios on clients that they were not tuned to: correct ones, and ones with a planted fault.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::{Folder, REPOSITORY, files_below};
+
+/// A folder with a copy of the clients and their adapters.
+struct Clients(Folder);
+
+/// What a run found of one host.
+struct Verdicts {
+    /// Of the whole run.
+    exit: i32,
+    cases: Vec<Value>,
+    rules: Vec<Value>,
+}
+
+impl Clients {
+    fn new() -> Self {
+        let (folder, clients) = (Folder::new(), Path::new(REPOSITORY).join("harness/cli/tests/clients"));
+        for file in files_below(&clients) {
+            folder.write(file.strip_prefix(&clients).unwrap().to_str().unwrap(), fs::read(&file).unwrap());
+        }
+        Self(folder)
+    }
+
+    /// Adds the host `name`: the client `base`, with more keys in its adapter.
+    fn with(self, name: &str, base: &str, keys: &str) -> Self {
+        self.0.write(&format!("{name}.toml"), format!("extends = '{base}.toml'\n{keys}"));
+        self
+    }
+
+    /// Adds a host that is named after its fault, one of those in `faults.py`.
+    fn with_fault(self, fault: &str, base: &str) -> Self {
+        self.with(fault, base, &format!("env.FAULT = '{fault}'"))
+    }
+
+    #[track_caller]
+    fn run<const N: usize>(&self, hosts: [&str; N], filters: &str) -> [Verdicts; N] {
+        let options = hosts.map(|host| format!("--host {host}.toml")).join(" ");
+        let ran = self.0.hostcheck(&format!("run {filters} {options} --json results.json"));
+        assert!(matches!(ran.code, 0 | 1), "{}", ran.text);
+        let results: Value = serde_json::from_str(&self.0.read("results.json")).unwrap();
+        hosts.map(|host| {
+            let cases: Vec<_> = items(&results["results"]).filter(|case| case["host"] == host).cloned().collect();
+            assert!(!cases.is_empty(), "no cases of {host}");
+            Verdicts { exit: ran.code, cases, rules: items(&results["rules"]).cloned().collect() }
+        })
+    }
+}
+
+impl Verdicts {
+    fn outcomes(&self) -> Vec<&str> {
+        self.cases.iter().map(|case| text(&case["outcome"])).collect()
+    }
+
+    fn blamed(&self) -> Vec<&str> {
+        let failures = self.cases.iter().flat_map(|case| items(&case["failures"]));
+        Vec::from_iter(failures.map(|failure| text(&failure["rule"])).collect::<BTreeSet<_>>())
+    }
+
+    /// The rules that a passing case has tested.
+    fn upheld(&self) -> BTreeSet<&str> {
+        let mut upheld = BTreeSet::new();
+        for case in self.cases.iter().filter(|case| case["outcome"] == "pass") {
+            let is_tested =
+                |rule: &&Value| items(&case["untested"]).all(|it| it["rule"] != **rule || it["partly"] == true);
+            upheld.extend(items(&case["rules"]).filter(is_tested).map(text));
+        }
+        upheld
+    }
+
+    fn rules_of(&self, level: &str) -> Vec<&str> {
+        self.rules.iter().filter(|rule| rule["level"] == level).map(|rule| text(&rule["id"])).collect()
+    }
+
+    /// The count keeps a run of skips from passing.
+    #[track_caller]
+    fn assert_blameless(&self, fewest_musts: usize) {
+        let (host, upheld) = (&self.cases[0]["host"], self.upheld());
+        assert!(self.blamed().is_empty(), "{host} is blamed for {:?}", self.blamed());
+        let musts = self.rules_of("must").into_iter().filter(|rule| upheld.contains(rule)).count();
+        assert!(musts >= fewest_musts, "{host} upheld only {musts} MUSTs");
+    }
+
+    /// Each reason for which a case did not test this rule.
+    fn why_untested(&self, rule: &str) -> Vec<&str> {
+        let untested = self.cases.iter().flat_map(|case| items(&case["untested"])).filter(|it| it["rule"] == rule);
+        Vec::from_iter(untested.map(|it| text(&it["why"])).collect::<BTreeSet<_>>())
+    }
+}
+
+/// The results leave out a list that is empty.
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+#[test]
+fn correct_clients_are_blamed_for_nothing() {
+    let clients = Clients::new();
+    let [widest] = clients.run(["discover-first"], "portable/");
+    widest.assert_blameless(42);
+    assert_eq!(widest.exit, 0);
+
+    // To save time, the others run only the cases on the specification, leaving out OAuth, which they lack.
+    let specified = [widest.rules_of("must"), widest.rules_of("should")].concat();
+    let selected = specified.iter().filter(|rule| !rule.starts_with("mcp.oauth."));
+    let filters: String = selected.map(|rule| format!(" --rule {rule}")).collect();
+    let others = [
+        ("2024-11-05", 12),
+        ("2025-03-26", 18),
+        ("2025-06-18", 21),
+        ("2025-11-25", 26),
+        ("2026-07-28", 25),
+        ("initialize-first", 41),
+        ("no-model", 29),
+    ];
+    let verdicts = clients.run(others.map(|(client, _)| client), &filters);
+    for ((_, fewest_musts), verdicts) in others.iter().zip(&verdicts) {
+        verdicts.assert_blameless(*fewest_musts);
+    }
+    assert_eq!(verdicts[0].exit, 0);
+}
+
+#[test]
+fn a_project_file_that_the_host_never_reads_passes_no_case_on_trust() {
+    let clients = Clients::new()
+        .with("wary", "2025-11-25", "features = ['trust.project']")
+        .with("trusting", "wary", "env.TRUST_PROJECT = '1'")
+        .with("no-dot", "trusting", "scope.project.path = '{{project}}/client.json'");
+    let [wary, trusting, no_dot] = clients.run(["wary", "trusting", "no-dot"], "portable/trust/untrusted-project");
+    assert_eq!(wary.outcomes(), ["pass"; 3]);
+    assert_eq!(trusting.outcomes(), ["fail"; 3]);
+    assert_eq!(no_dot.outcomes(), ["skip"; 3]);
+    assert_eq!(no_dot.why_untested("mcp.trust.untrusted-project"), ["not_reached"]);
+}
+
+#[test]
+fn a_host_that_never_meets_the_404_does_not_pass_the_retry() {
+    let clients = Clients::new().with_fault("session-for-each-call", "2025-11-25");
+    let [correct, spared] = clients.run(["2025-11-25", "session-for-each-call"], "portable/http/session-expired");
+    assert!(correct.upheld().contains("mcp.http.session-retry"));
+    assert!(!spared.upheld().contains("mcp.http.session-retry"));
+    assert_eq!(spared.why_untested("mcp.http.session-retry"), ["not_reached"]);
+}
+
+#[test]
+fn a_host_that_sends_no_configured_header_does_not_pass_the_case_with_headers() {
+    let clients = Clients::new().with_fault("no-configured-headers", "2025-11-25");
+    let [correct, faulty] = clients.run(["2025-11-25", "no-configured-headers"], "portable/http/accept@with-headers");
+    assert_eq!(correct.outcomes(), ["pass"]);
+    assert_eq!(faulty.outcomes(), ["skip"]);
+    assert_eq!(faulty.why_untested("mcp.http.accept"), ["not_reached"]);
+}
+
+#[test]
+fn a_host_that_declares_nothing_is_judged_on_the_revision_that_it_speaks() {
+    let clients = Clients::new().with_fault("no-param-headers", "discover-first");
+    let [faulty] = clients.run(["no-param-headers"], "portable/http/param-headers portable/rpc/request-meta");
+    assert_eq!(faulty.blamed(), ["mcp.http.param-headers"]);
+    assert!(faulty.upheld().contains("mcp.rpc.request-meta"));
+}
+
+#[test]
+fn cancelling_initialize_fails_in_a_case_about_something_else() {
+    let clients = Clients::new().with_fault("cancels-initialize", "2025-11-25");
+    let [faulty] = clients.run(["cancels-initialize"], "portable/startup/slow-server");
+    assert_eq!(faulty.blamed(), ["mcp.timeout.initialize-not-cancelled"]);
+}
+
+#[test]
+fn a_host_that_offers_no_tool_fails_that_and_no_must() {
+    let clients = Clients::new().with_fault("offers-nothing", "discover-first");
+    let [faulty] = clients.run(["offers-nothing"], "portable/rpc/ portable/stdio/ portable/tools/ portable/request/");
+    assert_eq!(faulty.blamed(), ["mcp.basics.offers"]);
+}
+
+#[test]
+fn a_host_is_not_blamed_for_the_rules_of_a_later_revision() {
+    // This client reconnects without regard to `retry` unless it speaks 2025-11-25.
+    let [older, newer] = Clients::new().run(["2025-06-18", "2025-11-25"], "--rule mcp.http.retry-delay");
+    assert_eq!(older.why_untested("mcp.http.retry-delay"), ["other_revision"]);
+    assert!(!older.upheld().contains("mcp.http.retry-delay"));
+    assert!(newer.upheld().contains("mcp.http.retry-delay"));
+}
+
+#[test]
+fn one_fault_blames_one_rule() {
+    for (fault, filter, rule) in [
+        ("no-new-session", "portable/http/session-", "mcp.http.session-expired"),
+        ("wrong-pong", "portable/request/", "mcp.request.ping"),
+    ] {
+        let [faulty] = Clients::new().with_fault(fault, "2025-11-25").run([fault], filter);
+        assert_eq!(faulty.blamed(), [rule]);
+    }
+}
