@@ -87,7 +87,7 @@ fn no_scenario_has_a_line_over_120_columns() {
     let is_too_wide = |file: &_| fs::read_to_string(file).unwrap().lines().any(|line| line.chars().count() > 120);
     assert_eq!(
         Vec::from_iter(repository_files("scenarios", ".toml").iter().filter(|file| is_too_wide(file))),
-        [&std::path::PathBuf::new(); 0]
+        Vec::<&std::path::PathBuf>::new()
     );
 }
 

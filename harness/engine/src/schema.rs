@@ -7,9 +7,13 @@ use crate::json::Json;
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 
-/// How `value` breaks `schema`, if it does. A schema that cannot be compiled accepts every value.
+/// How `value` breaks `schema`, if it does. No value keeps a schema of an unknown dialect, and every value keeps one that
+/// cannot be compiled for another reason.
 pub(crate) fn violation(schema: &Value, value: &Value) -> Option<String> {
     const LOCATION: &str = "mcp:///output-schema";
+    if let Some(dialect) = schema["$schema"].as_str().filter(|dialect| !is_known_dialect(dialect)) {
+        return Some(format!("the schema's dialect {dialect} is not supported"));
+    }
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     // A loader with no schemes: a server's `$ref` must not make the host read a file.
     compiler.use_loader(Box::new(SchemeUrlLoader::new()));
@@ -17,6 +21,12 @@ pub(crate) fn violation(schema: &Value, value: &Value) -> Option<String> {
     let compiled = compiler.compile(LOCATION, &mut schemas).ok()?;
     let error = schemas.validate(value, compiled).err()?;
     Some(error.causes.first().unwrap_or(&error).to_string())
+}
+
+fn is_known_dialect(url: &str) -> bool {
+    let drafts = ["", "draft-04/", "draft-06/", "draft-07/", "draft/2019-09/", "draft/2020-12/"];
+    let address = url.trim_end_matches('#').split_once("://").map_or(url, |(_, address)| address);
+    drafts.iter().any(|draft| address == format!("json-schema.org/{draft}schema"))
 }
 
 /// A schema whose root is a plain object and whose arrays all have `items`, since a model API fails the whole request

@@ -12,6 +12,8 @@ pub fn read(request: &Value) -> Prompt {
     for tool in items(&request["tools"]) {
         match tool["name"].as_str().filter(|_| tool["type"] == "namespace") {
             Some(namespace) => {
+                // A host may put a server's instructions here.
+                prompt.parts.extend(tool["description"].as_str().map(|about| Part::Text(about.to_owned())));
                 items(&tool["tools"]).iter().for_each(|tool| prompt.offer(Some(namespace), tool, &tool["parameters"]));
             }
             None => prompt.offer(None, tool, &tool["parameters"]),

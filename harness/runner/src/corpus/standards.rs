@@ -16,7 +16,7 @@ pub fn check(case: &Case, is_probe: bool, is_bundled: bool, rulebook: &Rulebook)
         require(!case.rules.is_empty(), &KeyPath::of("rules"), "name at least one rule in `rules`")?;
     }
     require_witness(case, if is_bundled { Witness::Observed } else { Witness::Output })?;
-    if is_bundled && std::env::var_os("HOSTCHECK_STRICT").is_some() {
+    if is_bundled {
         require_control(case)?;
         require_separate_checks(case, rulebook)?;
         require_measured_needs(case, rulebook)?;

@@ -85,8 +85,9 @@ impl Process {
         }
     }
 
+    /// It reads nothing more, because what it read here would wake nobody who waits for output.
     pub fn has_flooded(&self) -> bool {
-        self.streams.iter().any(|stream| stream.drained().is_full())
+        self.streams.iter().any(|stream| stream.so_far().is_full())
     }
 }
 
@@ -145,9 +146,13 @@ impl Stream {
         Ok(stream)
     }
 
+    fn so_far(&self) -> MutexGuard<'_, Captured> {
+        self.captured.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Takes in all that has been written so far, so that a verdict never waits on the reading task.
     fn drained(&self) -> MutexGuard<'_, Captured> {
-        let mut guard = self.captured.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut guard = self.so_far();
         let captured = &mut *guard;
         let mut buffer = [0; 16 * 1024];
         while !captured.ended {

@@ -108,7 +108,7 @@ impl<'a> Watcher<'a> {
         }
         if let Some(goal) = self.goal {
             self.recorder.look_at_files(goal);
-            if judge::expect_findings(goal, &self.recorder.evidence, self.recorder.step_index()).hold() {
+            if judge::goal_holds(goal, &self.recorder.evidence, self.recorder.step_index()) {
                 return Err(Stop::GoalMet);
             }
         }

@@ -35,6 +35,11 @@ pub fn until_holds(observation: &Observation, evidence: &Evidence, step: usize) 
     evidence.steps[step].until_met || observation.until.as_ref().is_none_or(holds)
 }
 
+/// For a control that still runs, and asks at every event.
+pub fn goal_holds(goal: &Observation, evidence: &Evidence, step: usize) -> bool {
+    judge_all("expect", &goal.expect, Window { evidence, step, whole_run: false, is_polled: true }).hold()
+}
+
 pub fn expect_findings(observation: &Observation, evidence: &Evidence, step: usize) -> Findings {
     judge_all("expect", &observation.expect, Window { evidence, step, whole_run: false, is_polled: false })
 }

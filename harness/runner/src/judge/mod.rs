@@ -24,7 +24,7 @@ mod symptoms;
 mod timeline;
 mod verdict;
 
-pub use self::checks::{expect_findings, until_holds};
+pub use self::checks::{goal_holds, until_holds};
 pub use self::masked::judge_and_mask;
 pub use self::progress::Progress;
 pub use self::revision::{Revisions, mocks_without_handshake, revisions_spoken};

@@ -18,8 +18,10 @@ const VERSION_HEADER: &str = "mcp-protocol-version";
 pub struct Revisions(pub BTreeSet<&'static str>);
 
 impl Revisions {
-    pub fn newest(&self) -> Option<&'static str> {
-        self.0.last().copied()
+    /// The one under which the case is reported: the newest of those in which most of its rules bind.
+    pub fn chief_for(&self, case: &Case) -> Option<&'static str> {
+        let binding = |revision: &&str| case.revision_bound.iter().filter(|rule| rule.binds_in(revision)).count();
+        self.0.iter().copied().max_by_key(binding)
     }
 
     /// Where nothing is known, every rule binds.
@@ -41,6 +43,7 @@ struct Negotiation {
     answered: Option<&'static str>,
     offered: Option<&'static str>,
     tried_handshake: bool,
+    handshake_was_refused: bool,
     tried_modern: bool,
 }
 
@@ -52,6 +55,10 @@ impl Negotiation {
             }
             Event::Sent { message, about: Some(about), .. } if about == INITIALIZE => {
                 self.answered = known(&message["result"]["protocolVersion"]);
+                self.handshake_was_refused = message.get("error").is_some();
+            }
+            Event::HttpResponse { rpc: Some(method), status: 400.., .. } if method == INITIALIZE => {
+                self.handshake_was_refused = true;
             }
             Event::Http { rpc: Some(method), headers, .. } => {
                 let states_modern = headers.get(VERSION_HEADER).is_some_and(|version| is_modern(version));
@@ -83,8 +90,8 @@ impl Negotiation {
         if !self.agreed.is_empty() {
             return self.agreed;
         }
-        // An answer to `initialize` shows that the host had left the modern revision behind.
-        let stayed_modern = self.tried_modern && self.answered.is_none();
+        // A host has not left the modern revision behind for a handshake that the mock would not have.
+        let stayed_modern = self.is_only_modern() || (self.tried_modern && self.handshake_was_refused);
         self.offered.into_iter().chain(stayed_modern.then_some(MODERN)).collect()
     }
 

@@ -51,7 +51,7 @@ impl HostProfile {
 
     pub fn info(&self) -> HostInfo {
         let version = self.shown_version().to_owned();
-        let (dialect, declared) = (self.adapter.dialect.clone(), self.adapter.features.iter().cloned().collect());
+        let (dialect, declared) = (self.adapter.dialect.clone(), self.adapter.features.clone());
         HostInfo { name: self.name.clone(), version, dialect, declared, ..HostInfo::default() }
     }
 }

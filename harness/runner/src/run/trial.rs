@@ -139,7 +139,7 @@ impl<'a, Source: EvidenceSource> Decider<'a, Source> {
         let is_wanted = self.record_all || !matches!(assessment.verdict, Verdict::Held(_));
         let transcript = if is_wanted { judge::transcript(&case, &record.evidence) } else { Transcript::default() };
         let kept = record.evidence.kept;
-        Ok(Judged { assessment, revision: revisions.newest(), transcript, duration_ms, kept, steps_run })
+        Ok(Judged { assessment, revision: revisions.chief_for(&case), transcript, duration_ms, kept, steps_run })
     }
 
     fn require_capabilities(&mut self, case: &Case) -> Result<(), Halt> {

@@ -76,7 +76,8 @@ impl Names<'_> {
             Intent::Start(HostCommand::Add(key), _) => self.server(key, &at.key("add"))?,
             // Without `[server]` tables, the name is one in a literal config file.
             Intent::Start(HostCommand::Login(key) | HostCommand::Logout(key), _) if !servers.is_empty() => {
-                if !servers.values().any(|server| server.name.as_ref() == Some(key)) {
+                let is_configured_name = servers.values().any(|server| server.name.as_ref() == Some(key));
+                if !is_configured_name {
                     self.server(key, &at.key(step.intent.name()))?;
                 }
             }
