@@ -219,3 +219,39 @@ fn the_half_of_a_case_that_needs_no_listing_is_judged() {
     folder.client("true").run("").exits(1);
     assert_eq!(blamed(&folder), json!([["own.listed", "check"]]));
 }
+
+#[test]
+fn an_adapter_that_declares_nothing_gets_the_same_verdict_on_every_must_and_should() {
+    let folder = Folder::new();
+    folder.write("modest.toml", "extends = 'engine-claude'\nfeatures = []\ngoldens_required = false");
+    let verdicts = |host: &str| {
+        folder.hostcheck(&format!("run portable/ --host {host} --json results.json")).exits(0);
+        let results: Value = serde_json::from_str(&folder.read("results.json")).unwrap();
+        let rules = results["rules"].as_array().unwrap();
+        let is_normative =
+            |id: &Value| rules.iter().any(|it| it["id"] == *id && (it["level"] == "must" || it["level"] == "should"));
+        let cases =
+            folder.results().into_iter().filter(|case| case["rules"].as_array().unwrap().iter().any(is_normative));
+        Vec::from_iter(
+            cases.map(|case| json!([case["scenario"], case["outcome"], case["untested"].as_array().map(Vec::len)])),
+        )
+    };
+    let declaring = verdicts("engine-claude");
+    assert!(declaring.iter().filter(|case| case[1] == "pass").count() > 100);
+    assert_eq!(verdicts("modest.toml"), declaring);
+}
+
+#[test]
+fn a_bundled_scenario_needs_its_controls_one_rule_a_table_and_no_promise_for_a_must() {
+    let folder = Folder::new();
+    let refuses = |scenario: &str, cause: &str| {
+        let rules = "level = 'must'\nfeature.'own.promised' = 'it'\n[rule]\n'own.listed'.statement = 'L.'\n'own.other'.statement = 'O.'";
+        folder.write("scenarios/rules.toml", rules).write("scenarios/one.toml", scenario);
+        folder.hostcheck("list one --scenarios scenarios").exits(0);
+        folder.hostcheck("--corpus . list").exits(2).says(cause);
+    };
+    refuses(&format!("{LISTS_TOOLS}expect.mock.docs.called = []"), "`docs` is not called needs a `[control]`");
+    refuses(&with_two_rules("[[step.expect]]\nexit = 0"), "this table must name its `rule`");
+    refuses(&with_two_rules(""), "no table checks `own.other`");
+    refuses(&format!("needs = ['own.promised']\n{LISTS_TOOLS}"), "may need only capabilities");
+}

@@ -24,7 +24,7 @@ pub fn judged_on_nothing(results: &Results, host: &HostInfo) -> Note {
     reasons.sort_by(|_, one, _, other| other.cmp(one));
     let mut message = "no case was judged, so nothing is known of this host".to_owned();
     for ((fate, reason), count) in reasons.iter().take(LISTED_REASONS) {
-        message += &format!("\n  {count} {fate}: {}", abridged(reason, 300));
+        message += &format!("\n  {count} {fate}: {}", abridged(reason, 600).replace('\n', "\n    "));
     }
     if reasons.len() > LISTED_REASONS {
         message += &format!("\n  and {}", counted(reasons.len() - LISTED_REASONS, "other reason"));

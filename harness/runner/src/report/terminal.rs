@@ -29,7 +29,8 @@ pub fn case_line(case: &CaseResult) -> String {
     let style = style_of(status);
     let mut line = format!("{style}{:>7}{style:#} {DIM}{time:>7}{DIM:#}  {host:<13}  {scenario}", status.label());
     if matches!(status, Status::Skip | Status::Known) && !cause(case).is_empty() {
-        line += &format!("  {DIM}({}){DIM:#}", inline(&abridged(cause(case), 200)));
+        let headline = cause(case).lines().next().unwrap_or_default();
+        line += &format!("  {DIM}({}){DIM:#}", inline(&abridged(headline, 200)));
     }
     line
 }
