@@ -255,3 +255,15 @@ fn a_bundled_scenario_needs_its_controls_one_rule_a_table_and_no_promise_for_a_m
     refuses(&with_two_rules(""), "no table checks `own.other`");
     refuses(&format!("needs = ['own.promised']\n{LISTS_TOOLS}"), "may need only capabilities");
 }
+
+#[test]
+fn a_response_is_malformed_in_the_revision_that_has_none() {
+    let folder = Folder::new();
+    folder.scenario("listed", LISTS_TOOLS.replace("[server.docs]", "versions = ['2026-07-28']\n[server.docs]"));
+    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
+    let list = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": { "_meta": meta } });
+    let sends = |more: &str| format!("printf '%s\\n' '{list}' {more} | \"$HOSTCHECK_SANDBOX/mocks/docs\"");
+    folder.client(&sends("")).run("").exits(0);
+    folder.client(&sends(r#"'{"jsonrpc":"2.0","id":7,"result":{}}'"#)).run("").exits(1);
+    assert_eq!(blamed(&folder), json!([["mcp.rpc.well-formed", "always"]]));
+}
