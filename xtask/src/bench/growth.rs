@@ -113,7 +113,9 @@ fn write_tenfold_corpus(bench: &Bench) -> Result<()> {
     for copy in 2..=10 {
         let scenarios = corpus.join(format!("scenarios/copy-{copy}"));
         workspace::copy(&["scenarios/."], &scenarios)?;
-        workspace::run(Command::new("find").arg(scenarios).args(["-name", "rules.toml", "-delete"]))?;
+        // A rule is declared once, and a capability has one probe.
+        let single = ["(", "-name", "rules.toml", "-o", "-name", "*.probe.toml", ")"];
+        workspace::run(Command::new("find").arg(scenarios).args(single).arg("-delete"))?;
         for host in fs::read_dir(workspace::root().join("golden"))?.collect::<io::Result<Vec<_>>>()? {
             let host = format!("golden/{}", host.file_name().display());
             workspace::copy(&[&format!("{host}/.")], &corpus.join(format!("{host}/copy-{copy}")))?;
