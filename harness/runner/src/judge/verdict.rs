@@ -232,7 +232,9 @@ impl Judge<'_> {
         if !broken.is_empty() && !self.case.is_probe() {
             if let Verdict::Failed(own) = assessment.verdict {
                 // The rule's own scenario has told of the same fault already.
-                broken.retain(|failure| own.iter().all(|other| other.rule != failure.rule || other.kind != FailureKind::Check));
+                broken.retain(|failure| {
+                    own.iter().all(|other| other.rule != failure.rule || other.kind != FailureKind::Check)
+                });
                 broken.splice(0..0, own);
             }
             assessment.verdict = Verdict::Failed(broken);
