@@ -95,3 +95,13 @@ fn list_gives_every_reason_for_a_skip_and_starts_no_host() {
     let listed = listed.says("skip: needs windows").says("no `server.ws`").says("no `setting.required`");
     listed.says("no `command.login`").says("1 would run, 0 more with --slow, 1 would be skipped");
 }
+
+#[test]
+fn a_stored_copy_of_bundled_rules_replaces_only_the_rules_that_it_has() {
+    let folder = Folder::new();
+    let stored = "[rule.'mcp.tools.pagination']\nlevel = 'practice'\nstatement = 'Our wording.'\n\
+                  [feature]\n'mcp.paginates' = 'cursors'";
+    folder.write("own/portable/tools/rules.toml", stored);
+    folder.hostcheck("rules mcp.tools. --scenarios own").exits(0).says("Our wording.").says("mcp.tools.same-name");
+    folder.hostcheck("rules mcp.paginates --features --scenarios own").exits(0).says("measured");
+}

@@ -19,6 +19,7 @@ use crate::parse::source::Source;
 
 /// The place of the bundled scenarios among the trees.
 const BUNDLED: usize = 0;
+const RULES: &str = "rules";
 /// How the id of a probe's file ends.
 pub const PROBE_SUFFIX: &str = ".probe";
 
@@ -51,9 +52,12 @@ impl Corpus {
         let mut probe_files = Vec::new();
         for (id, places) in index(&trees)? {
             let read = |place: usize| trees[place].read(&format!("{id}.toml"));
-            if id.rsplit('/').next() == Some("rules") {
-                for place in places {
-                    read(place)?.iter().try_for_each(|source| add_rules(&mut rulebook, source))?;
+            if is_rules(&id) {
+                // The rules at the top of each folder are that folder's own. Elsewhere a user's may replace bundled ones.
+                let may_replace = id != RULES && places[0] == BUNDLED;
+                for (index, place) in places.into_iter().enumerate() {
+                    let replaces = may_replace && index == 1;
+                    read(place)?.iter().try_for_each(|source| add_rules(&mut rulebook, source, replaces))?;
                 }
             } else if let [first, second, ..] = places[..] {
                 let [first, second] = [first, second].map(|place| trees[place].name(&format!("{id}.toml")));
@@ -119,10 +123,13 @@ impl Corpus {
     }
 }
 
-fn add_rules(rulebook: &mut Rulebook, source: &Source) -> Result<()> {
-    let earlier = rulebook.invariants.len();
-    rulebook.add(source)?;
-    match rulebook.invariants[earlier..].iter().find(|invariant| !holds_on_silence(&invariant.checks)) {
+fn is_rules(id: &str) -> bool {
+    id.rsplit('/').next() == Some(RULES)
+}
+
+fn add_rules(rulebook: &mut Rulebook, source: &Source, replaces: bool) -> Result<()> {
+    rulebook.add(source, replaces)?;
+    match rulebook.invariants.iter().find(|invariant| !holds_on_silence(&invariant.checks)) {
         Some(invariant) => {
             let cause =
                 "`always` must hold in a case in which nothing happens; give its events a `count` that admits 0";
@@ -149,8 +156,8 @@ fn index(trees: &[FileTree]) -> Result<BTreeMap<String, Vec<usize>>> {
                 return refuse("a scenario's name holds no @, * or ?");
             }
             let places = files.entry(id.to_owned()).or_default();
-            // The rules at the top of each folder are that folder's own.
-            places.retain(|earlier| *earlier != BUNDLED || id == "rules");
+            // Bundled rules stay, since other bundled scenarios cite them.
+            places.retain(|earlier| *earlier != BUNDLED || is_rules(id));
             places.push(place);
         }
         if !listed.iter().any(|file| file.ends_with(".toml")) {

@@ -85,11 +85,12 @@ pub struct Rulebook {
 }
 
 impl Rulebook {
-    pub fn add(&mut self, source: &Source) -> Result<()> {
+    /// With `replaces`, what the file declares takes the place of anything earlier of that name.
+    pub fn add(&mut self, source: &Source, replaces: bool) -> Result<()> {
         let file: RulesFile = source.parse()?;
         for (id, declared) in file.rule {
             let refuse = |cause: &str| source.error_at(&KeyPath::of("rule").key(&id), format!("rule `{id}` {cause}"));
-            if self.rules.contains_key(&id) {
+            if self.rules.contains_key(&id) && !replaces {
                 return Err(refuse("is declared twice"));
             }
             if declared.since.as_ref().is_some_and(|since| !since.starts_with(|first: char| first.is_ascii_digit())) {
@@ -113,12 +114,14 @@ impl Rulebook {
                 if !is_about_events_alone(&checks) {
                     return Err(refuse("has an `always` that is not made of `event` checks without mocks' names"));
                 }
-                Arc::make_mut(&mut self.invariants).push(Invariant { rule: rule.clone(), checks });
+                let invariants = Arc::make_mut(&mut self.invariants);
+                invariants.retain(|earlier| earlier.rule.id != id);
+                invariants.push(Invariant { rule: rule.clone(), checks });
             }
             self.rules.insert(id, rule);
         }
         for (id, DeclaredCapability { meaning, group, label }) in file.capability {
-            if self.capabilities.contains_key(&id) {
+            if self.capabilities.contains_key(&id) && !replaces {
                 let cause = format!("capability `{id}` is declared twice");
                 return Err(source.error_at(&KeyPath::of("capability").key(&id), cause));
             }
