@@ -1,27 +1,19 @@
 //! From verdicts to the results of a run: goldens are compared, and baselines applied.
 
 use super::measurements::{Measurement, Measurements};
+use super::options::Options;
 use super::suite::{Subject, Suite, Trial};
 use super::trial::Judged;
 use crate::baseline::Baseline;
 use crate::error::Result;
+use crate::evidence::Manifest;
 use crate::golden::{Comparison, Goldens};
 use crate::judge::{Transcript, Verdict};
 use crate::parse::scenario::Case;
 use crate::parse::source::Source;
 use crate::results::{
-    CaseResult, FORMAT, FailureKind, HostInfo, Note, Outcome, Problem, ProblemKind, Results, Untested, Why,
+    CaseResult, FORMAT, FailureKind, HostInfo, Outcome, Problem, ProblemKind, Results, Untested, Why,
 };
-
-/// How the run as a whole went.
-pub struct Circumstances<'a> {
-    /// One for each host.
-    pub measurements: &'a [Measurements],
-    pub trials: usize,
-    pub interrupted: bool,
-    pub not_isolated: Option<String>,
-    pub notes: Vec<Note>,
-}
 
 pub struct Collector<'a> {
     suite: &'a Suite<'a>,
@@ -133,14 +125,15 @@ impl<'a> Collector<'a> {
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
 
-    pub fn finish(mut self, circumstances: Circumstances<'_>) -> Results {
+    /// `trials` counts those that the run set out to make. `measurements` has one for each host.
+    pub fn finish(mut self, trials: usize, measurements: &[Measurements], manifest: &Manifest<Options>) -> Results {
         self.results.sort_by(|(one_host, one), (host, other)| (one_host, &one.scenario).cmp(&(host, &other.scenario)));
-        let incomplete = self.results.len() < circumstances.trials;
+        let incomplete = self.results.len() < trials;
         let applies =
             |dialect: Option<&str>| dialect.is_none() || self.hosts.iter().any(|it| it.profile.dialect() == dialect);
         let rules = self.suite.corpus.rulebook.rules.values().filter(|rule| applies(rule.dialect.as_deref()));
         let (rulebook, mut hosts) = (&self.suite.corpus.rulebook, Vec::new());
-        for (host, measurements) in self.hosts.iter().zip(circumstances.measurements) {
+        for (host, measurements) in self.hosts.iter().zip(measurements) {
             let info = HostInfo { measured: measurements.summary(), ..host.profile.info() };
             self.problems.extend(broken_promises(&info, measurements, self.suite));
             hosts.push(info);
@@ -150,15 +143,15 @@ impl<'a> Collector<'a> {
         let mut results = Results {
             format: FORMAT,
             incomplete,
-            interrupted: incomplete && circumstances.interrupted,
+            interrupted: incomplete && manifest.interrupted,
             shard: self.suite.options.shard.map(|shard| shard.info(self.suite.selected().into_iter())),
-            not_isolated: circumstances.not_isolated,
+            not_isolated: manifest.not_isolated.clone(),
             hosts,
             rules: rules.cloned().collect(),
             capabilities,
             results: self.results.into_iter().map(|(_, result)| result).collect(),
             problems: self.problems,
-            notes: circumstances.notes,
+            notes: manifest.notes.clone(),
         };
         self.baselines.iter().flatten().for_each(|(baseline, listed)| baseline.review(listed, &mut results));
         results

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::trial::{EvidenceSource, record_name};
+use super::trial::{EvidenceSource, record_name, record_repetition};
 use crate::evidence::{CaseRecord, Stop, Store};
 use crate::execute::schedule::{Attempt, Next, Retry, SharedAttempt};
 use crate::execute::{Execution, Host, Worker, Workspace, execute};
@@ -55,7 +55,7 @@ impl EvidenceSource for FreshEvidence<'_> {
         let assessment;
         (assessment, record.masked_what_checks_read) =
             judge_and_mask(case, profile, &mut record.evidence, revisions, secrets);
-        let repetition = if case.is_probe() { 1 } else { self.repetition };
+        let repetition = record_repetition(case, self.repetition);
         let store = self.store.filter(|_| !matches!(assessment.verdict, Verdict::Interrupted));
         match store.map(|store| store.write_case(&profile.name, &record_name(case), repetition, record)) {
             Some(Err(error)) => Verdict::Error(error.to_string()).into(),

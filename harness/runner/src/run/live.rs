@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::collector::{Circumstances, Collector};
+use super::collector::Collector;
 use super::dispatch::Dispatcher;
 use super::measurements::Measurements;
 use super::options::{Observer, Options, RunOptions};
@@ -62,14 +62,8 @@ pub fn run(bundle: &Bundle, run: &RunOptions, observer: &mut dyn Observer) -> Re
         }
     });
 
-    let (interrupted, not_isolated) = (workspace.interrupted.is_cancelled(), workspace.not_isolated.clone());
-    let results = collector.finish(Circumstances {
-        measurements: &measurements,
-        trials: trials.len(),
-        interrupted,
-        not_isolated,
-        notes,
-    });
+    manifest.interrupted = workspace.interrupted.is_cancelled();
+    let results = collector.finish(trials.len(), &measurements, &manifest);
     (manifest.complete, manifest.interrupted) = (!results.incomplete, results.interrupted);
     // The results matter more than their evidence, which reads as that of an unfinished run without this.
     if let Some(Err(error)) = store.map(|store| store.write_manifest(&manifest)) {

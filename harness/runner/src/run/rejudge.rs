@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::collector::{Circumstances, Collector};
+use super::collector::Collector;
 use super::measurements::Measurements;
 use super::options::{Observer, Options};
 use super::suite::{Subject, Suite, Trial};
-use super::trial::{Decider, EvidenceSource, Judged, ROLE_SEPARATOR, reasons_to_skip, record_name};
+use super::trial::{Decider, EvidenceSource, Judged, ROLE_SEPARATOR, reasons_to_skip, record_name, record_repetition};
 use crate::corpus::{Bundle, PROBE_SUFFIX};
 use crate::error::{Error, Result};
 use crate::evidence::{CaseRecord, Manifest, RecordedHost, Store};
@@ -61,15 +61,7 @@ pub fn judge_again(
         };
         collector.add(trial, judged).inspect(|result| observer.finished(result));
     }
-    let (interrupted, not_isolated, notes) =
-        (manifest.interrupted, manifest.not_isolated.clone(), manifest.notes.clone());
-    let results = collector.finish(Circumstances {
-        measurements: &measurements,
-        trials: trials.len(),
-        interrupted,
-        not_isolated,
-        notes,
-    });
+    let results = collector.finish(trials.len(), &measurements, &manifest);
     Ok((results, options.golden.clone()))
 }
 
@@ -81,17 +73,10 @@ struct KeptEvidence<'a> {
     is_complete: bool,
 }
 
-impl KeptEvidence<'_> {
-    /// A probe runs once, however often the cases are repeated.
-    fn repetition_of(&self, case: &Case) -> usize {
-        if case.is_probe() { 1 } else { self.repetition }
-    }
-}
-
 impl EvidenceSource for KeptEvidence<'_> {
     fn obtain(&mut self, case: &Case) -> Result<CaseRecord, Verdict> {
         let name = record_name(case);
-        match self.store.read_case(&self.host.name, &name, self.repetition_of(case)) {
+        match self.store.read_case(&self.host.name, &name, record_repetition(case, self.repetition)) {
             Ok(Some(record)) => Ok(record),
             // The run did not get this far, and the results say so.
             Ok(None) if !self.is_complete => Err(Verdict::Interrupted),
@@ -114,7 +99,7 @@ impl EvidenceSource for KeptEvidence<'_> {
 
     fn skips_handshake_era(&self, case: &Case, _is_known: bool) -> bool {
         let in_both_eras = record_name(&Case { in_both_eras: true, ..case.clone() });
-        self.store.has_case(&self.host.name, &in_both_eras, self.repetition_of(case))
+        self.store.has_case(&self.host.name, &in_both_eras, record_repetition(case, self.repetition))
     }
 }
 

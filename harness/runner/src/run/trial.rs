@@ -34,6 +34,11 @@ pub fn record_name(case: &Case) -> String {
     Vec::from_iter([case.id.as_str()].into_iter().chain(roles)).join(ROLE_SEPARATOR)
 }
 
+/// The repetition under which it is kept. A probe runs once, however often the cases are repeated.
+pub fn record_repetition(case: &Case, of_trial: usize) -> usize {
+    if case.is_probe() { 1 } else { of_trial }
+}
+
 /// What is left of a trial once its evidence has been judged and let go.
 pub struct Judged {
     pub assessment: Assessment,
