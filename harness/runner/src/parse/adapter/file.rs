@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::install::Install;
+use super::scope::ScopeFile;
 use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::env::EnvChanges;
 use crate::parse::expression::Expression;
@@ -63,18 +65,6 @@ pub struct Adapter {
     pub session: Option<Session>,
 }
 
-/// A pinned copy from npm.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Install {
-    /// The package and its exact version.
-    pub npm: String,
-    /// The executable, inside the install folder.
-    pub bin: String,
-    /// Whether the package's install scripts run. Default true.
-    pub scripts: Option<bool>,
-}
-
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Version {
@@ -91,17 +81,6 @@ pub struct Version {
 pub struct Reference {
     pub plain: Option<String>,
     pub default: Option<String>,
-}
-
-/// `path` and `key` are needed, here or in an adapter that this one extends.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ScopeFile {
-    pub path: String,
-    /// Where the servers go.
-    pub key: Vec<String>,
-    /// The rest of the file.
-    pub content: Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema, strum::Display, strum::EnumString)]

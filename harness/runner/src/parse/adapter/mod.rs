@@ -1,6 +1,8 @@
 //! Adapter files: how to configure and start one host.
 
 mod file;
+mod install;
+mod scope;
 mod validate;
 
 pub use self::file::{Adapter, Answer, Command, CommandName, FileContents, Session, SettingName};
