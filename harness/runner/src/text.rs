@@ -23,3 +23,9 @@ pub fn abridged(text: &str, limit: usize) -> String {
     let tail = text.ceil_char_boundary(text.len() - limit / 4);
     format!("{}[... {} bytes ...]{}", &text[..head], tail - head, &text[tail..])
 }
+
+/// A terminal's text for a message: each row on a new line, behind a bar.
+pub fn framed(screen: &str) -> String {
+    let rows = abridged(screen.trim_end(), 12_000);
+    rows.lines().map(|row| format!("\n    | {row}").trim_end().to_owned()).collect()
+}

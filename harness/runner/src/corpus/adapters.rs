@@ -38,6 +38,7 @@ pub fn load_adapter(host: &str, bundled: &FileTree, rulebook: &Rulebook) -> Resu
     let top = &layers[0];
     let mut merged = Value::Null;
     for layer in layers.iter().rev() {
+        layer.remove_keys(&mut merged)?;
         merge(&mut merged, layer.as_json()?, Lists::Replace);
     }
     for (scope, file) in merged["scope"].as_object().into_iter().flatten() {
@@ -80,6 +81,22 @@ fn read_chain(host: &str, bundled: &FileTree, rulebook: &Rulebook) -> Result<Vec
 impl Layer {
     fn stem(&self) -> String {
         Path::new(&self.source.name).file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Takes the keys that it lists in `remove` out of what it extends.
+    fn remove_keys(&self, extended: &mut Value) -> Result<()> {
+        for (index, dotted) in self.adapter.remove.iter().enumerate() {
+            let refuse = |cause: String| self.source.error_at(&KeyPath::of("remove").index(index), cause);
+            let keys = toml_edit::Key::parse(dotted).map_err(|_| refuse("expected a dotted TOML key".to_owned()))?;
+            let Some((last, tables)) = keys.split_last() else { continue };
+            let table = tables.iter().try_fold(&mut *extended, |table, key| table.get_mut(key.get()));
+            let mut table = table.and_then(Value::as_object_mut);
+            if table.as_mut().and_then(|table| table.shift_remove(last.get())).is_none() {
+                let meant = suggestion(last.get(), table.iter().flat_map(|table| table.keys()));
+                return Err(refuse(format!("the adapter that this one extends has no `{dotted}`{meant}")));
+            }
+        }
+        Ok(())
     }
 
     /// With `bin` made absolute, since it is relative to this file and not to the one that extends it.

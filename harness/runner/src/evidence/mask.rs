@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::bytes::Bytes;
 use super::event::Observed;
 use super::files::{Files, Node};
-use super::record::{Evidence, Fault, Stop};
+use super::record::{Evidence, Fault, Screen, Stop};
 use super::secrets::Secrets;
 
 impl Evidence {
@@ -46,6 +46,9 @@ impl Evidence {
             mask_bytes(&mut printed.stderr, &mut in_stderr, secrets);
         }
         for step in steps {
+            if let Some(Screen { text, titles, clipboard }) = &mut step.screen {
+                [text, titles, clipboard].into_iter().for_each(|text| mask_text(text, secrets));
+            }
             mask_files(&mut step.files_before, secrets);
             mask_files(&mut step.files_after, secrets);
         }

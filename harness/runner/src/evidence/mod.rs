@@ -11,6 +11,8 @@ mod store;
 pub use self::bytes::Bytes;
 pub use self::event::{Observed, running};
 pub use self::files::{FileState, Files, MAX_FILE_BYTES, Node, NotKept, Tree, Unreadable};
-pub use self::record::{ActionNote, Cursor, Evidence, Fault, Output, Printed, StepEvidence, Stop, UnmetTrigger};
+pub use self::record::{
+    ActionNote, Cursor, Evidence, Fault, Output, Printed, Screen, StepEvidence, Stop, UnmetTrigger,
+};
 pub use self::secrets::Secrets;
 pub use self::store::{CaseRecord, Manifest, RecordedHost, Store};

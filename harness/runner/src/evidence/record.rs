@@ -40,7 +40,7 @@ pub struct UnmetTrigger {
     pub on: String,
 }
 
-/// With terminal escapes stripped.
+/// With escape sequences stripped. On a terminal, `stdout` is the text that each step left on it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Printed {
     pub stdout: Bytes,
@@ -59,6 +59,17 @@ pub struct Cursor {
 pub struct Output {
     pub stdout: String,
     pub stderr: String,
+}
+
+/// A terminal as a person sees it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Screen {
+    /// Its rows, without blanks at their ends. A line that the terminal wrapped is one line.
+    pub text: String,
+    /// Each title that the window has had, on a line of its own.
+    pub titles: String,
+    /// Likewise all that was put on the clipboard.
+    pub clipboard: String,
 }
 
 /// Something that the runner did to the host.
@@ -82,6 +93,9 @@ pub struct StepEvidence {
     pub printed: Vec<Cursor>,
     /// How its process ended, as a shell reports it.
     pub exit: Option<u64>,
+    /// What its process's terminal showed at its end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screen: Option<Screen>,
     /// Its `until` held at some point. Later events cannot undo that.
     pub until_met: bool,
     /// Its checks held while servers were still stopping, so the runner did not wait for them.

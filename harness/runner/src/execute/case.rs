@@ -65,7 +65,7 @@ async fn run(
     let trees = store.map(|store| TreeKeeper::new(store, &host.secrets));
     let recorder = Recorder::new(evidence, fixture.journal.clone(), trees);
     let hosts = HostProcesses::new(worker.supervisor(&host.hostcheck)?);
-    let watcher = Watcher::new(hosts, recorder, &fixture.journal, fixture.plan.goal.as_ref());
+    let watcher = Watcher::new(hosts, recorder, &fixture.journal, &fixture.plan);
     let mut runner = StepRunner::new(case, &fixture, watcher);
 
     let outcome = match fixture.brief(&mut runner.watcher.hosts.supervisor, host, workspace).await {

@@ -4,15 +4,19 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 
+use futures::FutureExt;
 use tokio::sync::Notify;
 
+use super::acp::AcpClient;
 use super::process::{MAX_OUTPUT_BYTES, Process};
 use super::supervisor::{Ending, Supervisor};
 use crate::disk::MIB;
-use crate::evidence::Stop;
-use crate::parse::expression::Expression;
+use crate::evidence::{Printed, Stop};
+use crate::os::{self, Workload};
+use crate::parse::input::Input;
+use crate::parse::key::Key;
 use crate::parse::scenario::Signal;
-use crate::plan::Launch;
+use crate::plan::{Dialogue, Launch, Readiness};
 use crate::results::FailureKind;
 
 /// Processes are known by their place in the order of starting.
@@ -28,8 +32,9 @@ pub struct HostProcesses {
 
 pub struct Started {
     pub process: Process,
-    /// What it prints when it waits for input, if it is a session.
-    pub ready: Option<Expression>,
+    /// A session has one of these two.
+    pub readiness: Option<Readiness>,
+    pub acp: Option<AcpClient>,
     /// A signal that ends it is then no crash.
     was_signalled: bool,
 }
@@ -43,7 +48,12 @@ impl HostProcesses {
         let process = Process::start(&mut self.supervisor, launch, &self.printed).await?;
         process.send(launch.input.as_deref().unwrap_or_default());
         let index = self.started.len();
-        self.started.push(Started { process, ready: launch.ready.clone(), was_signalled: false });
+        let (readiness, acp) = match launch.dialogue.clone() {
+            Some(Dialogue::Text(readiness)) => (Some(readiness), None),
+            Some(Dialogue::Acp(start)) => (None, Some(AcpClient::new(start, &launch.cwd))),
+            None => (None, None),
+        };
+        self.started.push(Started { process, readiness, acp, was_signalled: false });
         if let Some(name) = &launch.background {
             self.named.insert(name.clone(), index);
             self.latest_named = Some(index);
@@ -62,6 +72,42 @@ impl HostProcesses {
 
     pub fn any_runs(&self) -> bool {
         (0..self.started.len()).any(|index| self.ending(index).is_none())
+    }
+
+    /// Whether any process of the case runs, or would if a core were free.
+    pub fn want_a_core(&self) -> bool {
+        os::backend().wants_a_core(Workload { thread: None, supervisor: Some(self.supervisor.pid()) })
+    }
+
+    /// Makes what the terminals have handed over final.
+    pub fn mark(&self) {
+        self.started.iter().for_each(|started| started.process.mark());
+    }
+
+    /// Types, pastes or presses, and never waits.
+    pub fn enter(&mut self, index: usize, input: &Input) {
+        let Started { process, was_signalled, .. } = &mut self.started[index];
+        *was_signalled |= matches!(input, Input::Press(keys) if keys.iter().any(Key::interrupts));
+        process.enter(input);
+    }
+
+    /// Lets each ACP client read what its host has printed, and sends what it has to say.
+    pub fn speak_acp(&mut self, printed: &[Printed]) -> Result<(), Stop> {
+        for (Started { process, acp, .. }, printed) in self.started.iter_mut().zip(printed) {
+            if let Some(acp) = acp {
+                acp.read(&printed.stdout.0)?;
+                process.send(&acp.take_outbox());
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in the exits that there have been, without waiting for one.
+    pub fn note_endings(&mut self) -> Result<(), Stop> {
+        while let Some(changed) = self.next_change().now_or_never() {
+            changed?;
+        }
+        Ok(())
     }
 
     pub fn signal(&mut self, index: usize, signal: Signal) {

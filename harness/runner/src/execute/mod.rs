@@ -3,8 +3,10 @@
 //! This is the only stage that starts processes, binds ports and writes a sandbox.
 
 mod accounts;
+mod acp;
 mod case;
 mod disturbance;
+mod emulator;
 mod files;
 mod fixture;
 mod host;
@@ -15,9 +17,11 @@ mod process;
 mod recorder;
 pub mod schedule;
 mod scratch;
+mod settling;
 mod shell;
 mod steps;
 mod supervisor;
+mod typing;
 mod wait;
 mod worker;
 mod workspace;

@@ -7,21 +7,22 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anstream::adapter::StripBytes;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use rustix::termios::Winsize;
+use rustix::termios::{LocalModes, Winsize, tcgetattr};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
 use tokio::sync::{Notify, mpsc};
 
+use super::emulator::Emulator;
 use super::supervisor::{Attachment, Supervisor};
 use crate::disk::MIB;
-use crate::evidence::Printed;
+use crate::evidence::{Printed, Screen};
 use crate::os;
+use crate::parse::input::Input;
+use crate::parse::key::Key;
 use crate::plan::Launch;
 
 /// For each stream. Hosts echo tool results of several MiB, some of them twice.
 pub const MAX_OUTPUT_BYTES: u64 = 32 * MIB;
-/// Wide, so that a printed URL stays on one line.
-const TERMINAL: Winsize = Winsize { ws_row: 50, ws_col: 1000, ws_xpixel: 0, ws_ypixel: 0 };
 const END_OF_INPUT: &str = "\u{4}";
 
 pub struct Process {
@@ -29,14 +30,14 @@ pub struct Process {
     /// Output alone on a terminal; otherwise output and error.
     streams: Vec<Arc<Stream>>,
     input: Option<mpsc::UnboundedSender<String>>,
-    terminal: bool,
 }
 
 impl Process {
     /// `activity` is notified of new output.
     pub async fn start(supervisor: &mut Supervisor, launch: &Launch, activity: &Arc<Notify>) -> io::Result<Self> {
-        let (pid, input, outputs) = if launch.terminal {
-            let (ours, theirs) = os::open_terminal(TERMINAL)?;
+        let (pid, input, outputs) = if let Some(size) = launch.terminal {
+            let size = Winsize { ws_row: size.rows, ws_col: size.columns, ws_xpixel: 0, ws_ypixel: 0 };
+            let (ours, theirs) = os::open_terminal(size)?;
             let pid = supervisor.launch(launch, Attachment::OwnTerminal, [theirs.as_fd(); 3]).await?;
             (pid, ours.try_clone()?, vec![ours])
         } else {
@@ -46,24 +47,57 @@ impl Process {
                 .await?;
             (pid, input.into(), vec![output.into(), errors.into()])
         };
-        let streams = outputs.into_iter().map(|output| Stream::capture(output, launch.terminal, activity));
+        let input = feed(input)?;
+        let reader = || match launch.terminal {
+            Some(size) => Reader::Terminal(Box::new(Emulator::new(size)), input.clone()),
+            None => Reader::Pipe(Vec::new(), StripBytes::new()),
+        };
+        let streams = outputs.into_iter().map(|output| Stream::capture(output, reader(), activity));
         let streams = streams.collect::<io::Result<_>>()?;
-        Ok(Self { pid, streams, input: Some(feed(input)?), terminal: launch.terminal })
+        Ok(Self { pid, streams, input: Some(input) })
+    }
+
+    fn on_terminal<T>(&self, ask: impl FnOnce(&mut Emulator) -> T) -> Option<T> {
+        match &mut self.streams[0].so_far().reader {
+            Reader::Terminal(emulator, _) => Some(ask(emulator)),
+            Reader::Pipe(..) => None,
+        }
+    }
+
+    pub fn screen(&self) -> Option<Screen> {
+        self.on_terminal(|emulator| emulator.screen().clone())
+    }
+
+    pub fn mark(&self) {
+        self.on_terminal(Emulator::mark);
+    }
+
+    /// Whether it has switched its terminal from lines to single keys, as a full-screen interface does.
+    pub fn reads_keys(&self) -> bool {
+        tcgetattr(&self.streams[0].descriptor).is_ok_and(|modes| !modes.local_modes.contains(LocalModes::ICANON))
     }
 
     /// Never waits, since the host may never read.
     pub fn send(&self, text: &str) {
-        if let Some(input) = &self.input {
+        if let Some(input) = self.input.as_ref().filter(|_| !text.is_empty()) {
             let _ = input.send(text.to_owned());
         }
     }
 
-    pub fn type_line(&self, line: &str) {
-        self.send(&format!("{line}{}", if self.terminal { '\r' } else { '\n' }));
+    /// Sends the text, paste or keys of an input.
+    pub fn enter(&self, input: &Input) {
+        let on_pipe = |key: &Key| key.sequence(false).replace('\r', "\n");
+        let key = |key: &Key| self.on_terminal(|emulator| emulator.key(key)).unwrap_or_else(|| on_pipe(key));
+        match input {
+            Input::Text(text) => self.send(text),
+            Input::Paste(text) => self.send(&self.on_terminal(|emulator| emulator.paste(text)).unwrap_or(text.clone())),
+            Input::Press(keys) => self.send(&keys.iter().map(key).collect::<String>()),
+            Input::Line(_) | Input::PressUntil(..) | Input::Shows(_) => {}
+        }
     }
 
     pub fn close_input(&mut self) {
-        if self.terminal {
+        if self.on_terminal(|_| ()).is_some() {
             self.send(END_OF_INPUT);
         }
         self.input = None;
@@ -81,7 +115,10 @@ impl Process {
     /// Moves all that it has written by now into `printed`.
     pub fn hand_over(&self, printed: &mut Printed) {
         for (stream, bytes) in self.streams.iter().zip([&mut printed.stdout, &mut printed.stderr]) {
-            bytes.0.append(&mut stream.drained().text);
+            match &mut stream.drained().reader {
+                Reader::Pipe(text, _) => bytes.0.append(text),
+                Reader::Terminal(emulator, _) => emulator.hand_over(&mut bytes.0),
+            }
         }
     }
 
@@ -110,15 +147,28 @@ fn feed(input: OwnedFd) -> io::Result<mpsc::UnboundedSender<String>> {
 
 struct Stream {
     descriptor: pipe::Receiver,
-    terminal: bool,
     captured: Mutex<Captured>,
 }
 
-#[derive(Default)]
+/// What turns a stream's bytes into text.
+enum Reader {
+    /// With the text that has not been handed over yet.
+    Pipe(Vec<u8>, StripBytes),
+    /// With the host's input, which takes the answers to its queries.
+    Terminal(Box<Emulator>, mpsc::UnboundedSender<String>),
+}
+
+impl Reader {
+    fn read(&mut self, bytes: &[u8]) {
+        match self {
+            Self::Pipe(text, escapes) => escapes.strip_next(bytes).for_each(|plain| text.extend(plain)),
+            Self::Terminal(emulator, input) => drop(input.send(emulator.feed(bytes))),
+        }
+    }
+}
+
 struct Captured {
-    /// What has not been handed over yet.
-    text: Vec<u8>,
-    escapes: StripBytes,
+    reader: Reader,
     bytes_read: u64,
     ended: bool,
 }
@@ -130,9 +180,10 @@ impl Captured {
 }
 
 impl Stream {
-    fn capture(descriptor: OwnedFd, terminal: bool, activity: &Arc<Notify>) -> io::Result<Arc<Self>> {
+    fn capture(descriptor: OwnedFd, reader: Reader, activity: &Arc<Notify>) -> io::Result<Arc<Self>> {
         let descriptor = pipe::Receiver::from_owned_fd_unchecked(non_blocking(descriptor)?)?;
-        let stream = Arc::new(Self { descriptor, terminal, captured: Mutex::default() });
+        let captured = Mutex::new(Captured { reader, bytes_read: 0, ended: false });
+        let stream = Arc::new(Self { descriptor, captured });
         let (reader, activity) = (Arc::clone(&stream), Arc::clone(activity));
         tokio::spawn(async move {
             let read_to_end = || if reader.drained().ended { Ok(()) } else { Err(io::ErrorKind::WouldBlock.into()) };
@@ -162,9 +213,7 @@ impl Stream {
                 // A terminal reports its end as an error.
                 Ok(0) | Err(_) => captured.ended = true,
                 Ok(count) => {
-                    for plain in captured.escapes.strip_next(&buffer[..count]) {
-                        captured.text.extend(plain.iter().filter(|byte| !(self.terminal && **byte == b'\r')));
-                    }
+                    captured.reader.read(&buffer[..count]);
                     captured.bytes_read += count as u64;
                     captured.ended = captured.is_full();
                 }

@@ -63,6 +63,11 @@ impl<'a> Recorder<'a> {
         self.step().process.map(|process| self.evidence.processes[process].end()).unwrap_or_default()
     }
 
+    pub fn printed_bytes(&self) -> usize {
+        let Cursor { stdout, stderr } = self.cursor();
+        stdout + stderr
+    }
+
     /// What the step's process has printed after this place.
     pub fn output_since(&self, cursor: Cursor) -> Output {
         let since = |process: usize| self.evidence.processes[process].between(cursor, self.cursor());
@@ -86,6 +91,7 @@ impl<'a> Recorder<'a> {
         hosts.started.iter().zip(&mut *processes).for_each(|(started, printed)| started.process.hand_over(printed));
         step.events.end = events.len();
         step.printed = processes.iter().map(Printed::end).collect();
+        step.screen = step.process.and_then(|process| hosts.started[process].process.screen());
         step.exit = step.process.and_then(|process| hosts.ending(process)).map(Ending::status);
     }
 

@@ -78,7 +78,9 @@ async fn open(
 fn as_typed(step: &PlannedStep, first: &Launch) -> String {
     let launch = match &step.action {
         Action::Launch(launch) => launch,
-        Action::Type(line) => return format!("# type: {line}"),
+        Action::Send(exchange) => {
+            return format!("# {}", exchange.inputs.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "));
+        }
         _ => return format!("# {}", step.name),
     };
     let quote = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();

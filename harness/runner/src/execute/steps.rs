@@ -6,12 +6,14 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::fixture::Fixture;
-use super::wait::{Wait, Watcher};
+use super::typing;
+use super::wait::{Awaited, Wait, Watcher};
 use crate::evidence::{Cursor, Stop, running};
 use crate::judge::{Progress, revisions_spoken};
 use crate::parse::adapter::Answer;
+use crate::parse::input::Input;
 use crate::parse::scenario::{Browse, Case, FileEntry, Observation};
-use crate::plan::{Action, Launch, PlannedStep};
+use crate::plan::{Action, Exchange, Launch, PlannedStep};
 use crate::results::FailureKind;
 
 /// How long a server may take to die, or to report its last words, once the host is gone.
@@ -44,11 +46,26 @@ impl<'a> StepRunner<'a> {
             self.run_step(step).await?;
             let held = self.checks_hold(&step.observation, index + 1 == steps.len()).await?;
             self.watcher.recorder.end_step()?;
+            self.watcher.hosts.mark();
+            self.end_errand(step).await?;
             if !held {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// Ends a session that stood in for a command. Its exit is no part of the step.
+    async fn end_errand(&mut self, step: &PlannedStep) -> Result<(), Stop> {
+        let is_errand =
+            matches!(&step.action, Action::Launch(launch) if launch.errand.is_some() && launch.background.is_none());
+        if let Some(process) = self.watcher.running_process().filter(|_| is_errand) {
+            self.watcher.hosts.kill_group(process);
+            while self.watcher.hosts.ending(process).is_none() {
+                self.watcher.hosts.next_change().await?;
+            }
+        }
+        Ok(())
     }
 
     /// Completes the evidence of a step that was cut short.
@@ -74,6 +91,11 @@ impl<'a> StepRunner<'a> {
         let action = self.progress.captures.fill(&step.action).map_err(Stop::Error)?;
         let usual_end = self.act(&action, step).await?;
         self.watcher.wait(if awaited.until.is_some() { Wait::Until(&awaited) } else { usual_end }).await?;
+        // What a full-screen interface shows first is seldom all that it is about to show.
+        let follows_input = awaited.until.is_none() && matches!(*action, Action::Launch(_) | Action::Send(_));
+        if follows_input || step.observation.golden {
+            self.watcher.let_interface_settle().await?;
+        }
         self.watcher.recorder.stop_clock();
         self.fixture.settle().await;
         self.watcher.catch_up()
@@ -107,12 +129,15 @@ impl<'a> StepRunner<'a> {
 
     /// Returns what ends the step if it has no `until`.
     async fn act(&mut self, action: &Action, step: &PlannedStep) -> Result<Wait<'static>, Stop> {
-        if !matches!(action, Action::Launch(_) | Action::Type(_)) {
+        if !matches!(action, Action::Launch(_) | Action::Send(_)) {
             self.watcher.recorder.note(step.name.to_owned());
         }
         match (action, self.watcher.recorder.step().process) {
             (Action::Launch(launch), _) => return self.launch(launch, step.observation.until.is_some()).await,
-            (Action::Type(line), _) => return Ok(self.type_line(line)),
+            (Action::Send(exchange), _) => return typing::send(&mut self.watcher, exchange).await,
+            (Action::Permit(_) | Action::Cancel, _) => return self.answer_acp(action),
+            (Action::Settle, _) => return Ok(Wait::Settled),
+            (Action::Pause(time), _) => tokio::time::sleep(*time).await,
             (Action::Browse(how), _) => return self.browse(*how).await,
             (Action::Signal(signal), Some(process)) => self.watcher.hosts.signal(process, *signal),
             (Action::Close, Some(process)) => self.watcher.hosts.started[process].process.close_input(),
@@ -132,8 +157,9 @@ impl<'a> StepRunner<'a> {
         self.watcher.recorder.step_mut().process = Some(process);
         self.watcher.catch_up()?;
 
+        self.watcher.settling.restart();
         self.answer(&launch.answers).await?;
-        if !launch.takes_typing && !launch.terminal {
+        if !launch.takes_typing && launch.terminal.is_none() {
             self.watcher.hosts.started[process].process.close_input();
         }
         if launch.browse {
@@ -144,7 +170,21 @@ impl<'a> StepRunner<'a> {
             self.watcher.wait(Wait::ModelRequest).await?;
             self.watcher.hosts.kill_group(process);
         }
-        Ok(if launch.background.is_some() { Wait::Ready(Cursor::default()) } else { Wait::Exit })
+        let opened = Wait::Ready(Awaited::Opening, Cursor::default());
+        if let Some(errand) = &launch.errand {
+            self.watcher.wait(opened).await?;
+            return typing::send(&mut self.watcher, errand).await;
+        }
+        Ok(if launch.background.is_some() { opened } else { Wait::Exit })
+    }
+
+    fn answer_acp(&mut self, action: &Action) -> Result<Wait<'static>, Stop> {
+        match (self.watcher.acp(), action) {
+            (Some(acp), Action::Permit(choice)) => acp.permit(*choice)?,
+            (Some(acp), _) => acp.cancel(),
+            (None, _) => {}
+        }
+        Ok(Wait::Ready(Awaited::Turn, Cursor::default()))
     }
 
     /// A host that ends without asking is left to the step's checks.
@@ -152,22 +192,13 @@ impl<'a> StepRunner<'a> {
         let mut since = Cursor::default();
         for answer in answers {
             self.watcher.wait(Wait::Printed(&answer.after, since)).await?;
+            self.watcher.let_interface_settle().await?;
             let Some(process) = self.watcher.running_process() else { break };
-            since = self.watcher.recorder.cursor();
+            since = self.watcher.mark();
             self.watcher.hosts.started[process].process.send(&answer.input);
             self.watcher.recorder.note(format!("answer {:?}", answer.input));
         }
         Ok(())
-    }
-
-    fn type_line(&mut self, line: &str) -> Wait<'static> {
-        let Watcher { hosts, recorder, .. } = &mut self.watcher;
-        recorder.note(format!("type {line}"));
-        let Some(process) = recorder.step().process else { return Wait::Nothing };
-        // A prompt that was printed before this line does not answer it.
-        recorder.catch_up(hosts);
-        hosts.started[process].process.type_line(line);
-        Wait::Ready(recorder.cursor())
     }
 
     /// A host that prints no URL, or a bad one, is left to the step's checks.
@@ -175,7 +206,10 @@ impl<'a> StepRunner<'a> {
         self.watcher.wait(Wait::Url).await?;
         if let Some(url) = self.watcher.printed_url() {
             match self.fixture.browser.visit(&url, how == Browse::Paste).await {
-                Ok(redirect) if how == Browse::Paste => return Ok(self.type_line(&redirect)),
+                Ok(redirect) if how == Browse::Paste => {
+                    let exchange = Exchange { inputs: vec![Input::Line(redirect)], key: None, continues_a_turn: false };
+                    return typing::send(&mut self.watcher, &exchange).await;
+                }
                 Ok(_) => {}
                 Err(cause) => self.watcher.recorder.note(format!("the browser gave up: {cause}")),
             }

@@ -1,23 +1,50 @@
 //! Waiting for events, never for a guess.
 
+use std::time::Duration;
+
 use hostcheck_mocks::{Event, Journal};
 use tokio::sync::watch;
 
+use super::acp::AcpClient;
 use super::host_processes::HostProcesses;
 use super::recorder::Recorder;
+use super::settling::{Activity, SAMPLE_INTERVAL, Settling};
 use crate::evidence::{Cursor, Stop};
 use crate::judge;
 use crate::parse::expression::Expression;
 use crate::parse::scenario::Observation;
+use crate::plan::{Plan, Readiness};
 use crate::results::FailureKind;
+
+const USUAL_SETTLE: Duration = Duration::from_millis(300);
+// Multiples of the time to settle.
+/// How long an interface that keeps moving gets between two keys.
+const BETWEEN_KEYS: u32 = 3;
+/// How long a turn that the model has not ended must rest, to count as waiting for the person.
+const HALTED_TURN: u32 = 5;
+/// How long a screen must rest without showing what an adapter waits for, to count as never showing it.
+const NEVER_SHOWN: u32 = 50;
+
+/// What a session has been asked to do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Awaited {
+    Opening,
+    Turn,
+    Reply,
+}
 
 /// What to wait for. All but `Until` also end when the step's process does.
 #[derive(Clone, Copy)]
 pub enum Wait<'a> {
     Nothing,
     Exit,
-    /// The session's prompt, after this place in its output.
-    Ready(Cursor),
+    /// The session waits for input again, after this place in its output.
+    Ready(Awaited, Cursor),
+    Settled,
+    /// The same, but a host that keeps moving is waited for only until it has been idle this long in all.
+    SettledBy(Duration),
+    /// This on the screen, or a long rest without it.
+    Shown(&'a Expression),
     /// This text, after this place in the output.
     Printed(&'a Expression, Cursor),
     /// A complete line with a sign-in URL.
@@ -31,6 +58,9 @@ pub enum Wait<'a> {
 pub struct Watcher<'a> {
     pub hosts: HostProcesses,
     pub recorder: Recorder<'a>,
+    pub settling: Settling,
+    /// How long a correct host waits in this case.
+    waiting: Duration,
     /// What ends the case early, if it is a control.
     goal: Option<&'a Observation>,
     journal: Journal,
@@ -38,34 +68,147 @@ pub struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(hosts: HostProcesses, recorder: Recorder<'a>, journal: &Journal, goal: Option<&'a Observation>) -> Self {
-        Self { hosts, recorder, goal, journal: journal.clone(), journal_grew: journal.subscribe() }
+    pub fn new(hosts: HostProcesses, recorder: Recorder<'a>, journal: &Journal, plan: &'a Plan) -> Self {
+        let (journal, journal_grew) = (journal.clone(), journal.subscribe());
+        let (waiting, goal) = (plan.waiting, plan.goal.as_ref());
+        Self { hosts, recorder, settling: Settling::default(), waiting, goal, journal, journal_grew }
     }
 
     pub async fn wait(&mut self, wait: Wait<'_>) -> Result<(), Stop> {
         self.catch_up()?;
-        while !self.is_over(wait) {
-            self.next_change().await?;
+        loop {
+            let is_sampled = self.needs_samples(wait);
+            if is_sampled {
+                self.sample();
+            }
+            if self.is_over(wait) {
+                return Ok(());
+            }
+            if !is_sampled {
+                self.next_change().await?;
+                continue;
+            }
+            // Not at each change, since an interface redraws far more often than it needs to be looked at.
+            tokio::time::sleep(SAMPLE_INTERVAL).await;
+            self.hosts.note_endings()?;
+            self.catch_up()?;
         }
-        Ok(())
+    }
+
+    /// Waits for a full-screen interface, which reads key by key. Any other program takes input as it comes.
+    pub async fn let_interface_settle(&mut self) -> Result<(), Stop> {
+        if !self.reads_keys() {
+            return Ok(());
+        }
+        self.wait(Wait::SettledBy(self.settling.idle + self.settle_time() * BETWEEN_KEYS)).await
+    }
+
+    fn needs_samples(&self, wait: Wait<'_>) -> bool {
+        match wait {
+            Wait::Settled | Wait::SettledBy(_) | Wait::Shown(_) => true,
+            Wait::Ready(..) => self.readiness().is_some_and(|readiness| readiness.ready.is_none()),
+            _ => false,
+        }
+    }
+
+    fn sample(&mut self) {
+        let shown = match (self.screen(), self.readiness().and_then(|readiness| readiness.ignore.as_ref())) {
+            (Some(screen), Some(moving)) => moving.replace_all(screen, "").into_owned(),
+            (Some(screen), None) => screen.to_owned(),
+            (None, _) => self.recorder.printed_bytes().to_string(),
+        };
+        let activity = Activity { shown, events: self.recorder.evidence.events.len() };
+        self.settling.look(activity, || self.hosts.want_a_core());
     }
 
     fn is_over(&mut self, wait: Wait<'_>) -> bool {
-        let (recorder, running) = (&self.recorder, self.running_process());
-        let has_printed = |text: &Expression, since| text.is_match(&recorder.output_since(since).both());
-        match (wait, running) {
+        match (wait, self.running_process()) {
             (Wait::Until(observation), _) => self.until_holds(observation) || !self.hosts.any_runs(),
             (Wait::Nothing, _) | (_, None) => true,
             (Wait::Exit, Some(_)) => false,
-            (Wait::Ready(since), Some(process)) => {
-                self.hosts.started[process].ready.as_ref().is_none_or(|ready| has_printed(ready, since))
+            (Wait::Ready(awaited, since), Some(process)) => {
+                match (&self.hosts.started[process].acp, self.readiness()) {
+                    (Some(acp), _) => acp.waits_for_input(),
+                    (None, Some(Readiness { ready: Some(ready), .. })) => self.has_printed(ready, since),
+                    (None, Some(readiness)) => self.seems_ready(readiness, awaited),
+                    (None, None) => true,
+                }
             }
-            (Wait::Printed(text, since), Some(_)) => has_printed(text, since),
+            (Wait::Settled, Some(_)) => self.has_rested(1),
+            (Wait::SettledBy(idle), Some(_)) => self.has_rested(1) || self.settling.idle >= idle,
+            (Wait::Shown(text), Some(_)) => self.shows(text) || self.has_rested(NEVER_SHOWN),
+            (Wait::Printed(text, since), Some(_)) => self.has_printed(text, since),
             (Wait::Url, Some(_)) => self.printed_url().is_some(),
-            (Wait::ModelRequest, Some(_)) => {
-                recorder.step_events().iter().any(|observed| matches!(observed.event(), Event::ModelRequest { .. }))
-            }
+            (Wait::ModelRequest, Some(_)) => self.has_happened(|event| matches!(event, Event::ModelRequest { .. })),
         }
+    }
+
+    /// For a session whose prompt is not known.
+    fn seems_ready(&self, readiness: &Readiness, awaited: Awaited) -> bool {
+        if !self.has_rested(1) || readiness.busy.as_ref().is_some_and(|busy| self.shows(busy)) {
+            return false;
+        }
+        // A host that waits for a slow server rests too.
+        let has_waited = self.settling.idle >= self.waiting;
+        match (awaited, &readiness.opened) {
+            (Awaited::Opening, Some(opened)) => self.shows(opened),
+            (Awaited::Opening, None) => {
+                has_waited && (self.recorder.printed_bytes() > 0 || self.has_rested(HALTED_TURN))
+            }
+            (Awaited::Turn, _) => {
+                self.has_happened(|event| matches!(event, Event::ModelDone { .. }))
+                    || (has_waited && self.has_rested(HALTED_TURN))
+            }
+            (Awaited::Reply, _) => true,
+        }
+    }
+
+    fn has_rested(&self, times: u32) -> bool {
+        self.settling.quiet >= self.settle_time() * times
+    }
+
+    fn settle_time(&self) -> Duration {
+        self.readiness().and_then(|readiness| readiness.settle).unwrap_or(USUAL_SETTLE)
+    }
+
+    fn has_happened(&self, is_wanted: impl Fn(&Event) -> bool) -> bool {
+        self.recorder.step_events().iter().any(|observed| is_wanted(observed.event()))
+    }
+
+    fn has_printed(&self, text: &Expression, since: Cursor) -> bool {
+        text.is_match(&self.recorder.output_since(since).both())
+    }
+
+    /// On pipes, the step's output stands in for the screen.
+    pub fn shows(&self, text: &Expression) -> bool {
+        match self.screen() {
+            Some(screen) => text.is_match(screen),
+            None => text.is_match(&self.recorder.evidence.output_of(self.recorder.step_index()).both()),
+        }
+    }
+
+    fn screen(&self) -> Option<&str> {
+        self.recorder.step().screen.as_ref().map(|screen| screen.text.as_str())
+    }
+
+    fn readiness(&self) -> Option<&Readiness> {
+        self.hosts.started[self.recorder.step().process?].readiness.as_ref()
+    }
+
+    fn reads_keys(&self) -> bool {
+        self.running_process().is_some_and(|process| self.hosts.started[process].process.reads_keys())
+    }
+
+    /// The client of the step's process, if that speaks ACP.
+    pub fn acp(&mut self) -> Option<&mut AcpClient> {
+        self.hosts.started[self.recorder.step().process?].acp.as_mut()
+    }
+
+    /// The end of what the step's process has printed, which no redrawing changes from now on.
+    pub fn mark(&mut self) -> Cursor {
+        self.recorder.catch_up(&self.hosts);
+        self.hosts.mark();
+        self.recorder.cursor()
     }
 
     fn until_holds(&mut self, observation: &Observation) -> bool {
@@ -112,6 +255,7 @@ impl<'a> Watcher<'a> {
                 return Err(Stop::GoalMet);
             }
         }
+        self.hosts.speak_acp(&self.recorder.evidence.processes)?;
         self.hosts.check_health()
     }
 }

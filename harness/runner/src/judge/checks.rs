@@ -1,7 +1,7 @@
 //! Holding a step's tables of checks against the evidence.
 
 use super::finding::Findings;
-use super::{events, files, mock, model, output};
+use super::{events, files, mock, model, output, screen};
 use crate::evidence::Evidence;
 use crate::parse::check::Checks;
 use crate::parse::key_path::KeyPath;
@@ -68,7 +68,10 @@ pub(super) fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Finding
     if table.reads_output() {
         let printed =
             if window.whole_run { evidence.output_up_to(window.step) } else { evidence.output_of(window.step) };
-        output::judge(table, at, &printed, &mut findings);
+        output::judge(table, at, &printed, step.screen.is_some() && !window.whole_run, &mut findings);
+    }
+    if table.reads_terminal() {
+        screen::judge(table, at, step.screen.as_ref(), &mut findings);
     }
     judge_journal(table, at, window, &mut findings);
     let since = if window.whole_run { 0 } else { window.step };

@@ -5,7 +5,7 @@ use std::fmt::{Debug, Display};
 use crate::evidence::{NotKept, Observed};
 use crate::parse::check::Count;
 use crate::parse::key_path::KeyPath;
-use crate::text::abridged;
+use crate::text::{abridged, framed};
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -49,6 +49,14 @@ impl Findings {
     pub fn add(&mut self, at: KeyPath, expected: impl Display, seen: impl Display) {
         let (expected, seen) = (abridged(&expected.to_string(), 1000), abridged(&seen.to_string(), 2000));
         self.all.push(Finding { at, rule: None, expected, seen, events: Vec::new() });
+    }
+
+    /// What was seen is a terminal's text, which is shown row by row.
+    pub fn add_screen(&mut self, at: KeyPath, expected: impl Display, text: &str) {
+        self.add(at, expected, "on the terminal:");
+        if let Some(finding) = self.all.last_mut().filter(|_| !self.is_polled) {
+            finding.seen += &framed(text);
+        }
     }
 
     pub fn append(&mut self, other: Self) {

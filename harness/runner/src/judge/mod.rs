@@ -18,6 +18,7 @@ mod output;
 mod progress;
 mod redact;
 mod revision;
+mod screen;
 mod silence;
 mod snapshot;
 mod symptoms;

@@ -9,12 +9,18 @@ use crate::parse::check::Checks;
 use crate::parse::key_path::KeyPath;
 use crate::text::abridged;
 
-pub fn judge(table: &Checks, at: &KeyPath, output: &Output, findings: &mut Findings) {
-    if let Some(wanted) = &table.output {
-        findings.mismatch(at.key("output"), wanted.mismatch(Some(&output.both())));
-    }
-    for (key, wanted, text) in [("stdout", &table.stdout, &output.stdout), ("stderr", &table.stderr, &output.stderr)] {
-        findings.mismatch(at.key(key), wanted.as_ref().and_then(|wanted| wanted.mismatch(Some(text))));
+pub fn judge(table: &Checks, at: &KeyPath, output: &Output, is_on_terminal: bool, findings: &mut Findings) {
+    let both = if table.output.is_some() { output.both() } else { String::new() };
+    let (stdout, stderr) = (&output.stdout, &output.stderr);
+    for (key, wanted, text) in
+        [("output", &table.output, &both), ("stdout", &table.stdout, stdout), ("stderr", &table.stderr, stderr)]
+    {
+        match wanted.as_ref().and_then(|wanted| wanted.mismatch(Some(text))) {
+            Some((expected, _)) if is_on_terminal && !text.is_empty() => {
+                findings.add_screen(at.key(key), expected, text)
+            }
+            mismatch => findings.mismatch(at.key(key), mismatch),
+        }
     }
     if table.json.is_empty() && table.no_json.is_empty() {
         return;

@@ -2,8 +2,8 @@
 
 use super::checks::{Window, judge_journal};
 use super::finding::Findings;
-use super::output;
-use crate::evidence::{Evidence, Output, StepEvidence};
+use super::{output, screen};
+use crate::evidence::{Evidence, Output, Screen, StepEvidence};
 use crate::parse::check::Checks;
 use crate::parse::key_path::{KeyPath, Mistake, require};
 use crate::parse::scenario::Case;
@@ -44,7 +44,8 @@ pub fn require_witness(case: &Case, least: Witness) -> Result<(), Mistake> {
 fn witness(table: &Checks, silence: &Evidence) -> Witness {
     let (mut observed, mut printed, at) = (Findings::default(), Findings::default(), KeyPath::default());
     judge_journal(table, &at, Window { evidence: silence, step: 0, whole_run: false, is_polled: false }, &mut observed);
-    output::judge(table, &at, &Output::default(), &mut printed);
+    output::judge(table, &at, &Output::default(), false, &mut printed);
+    screen::judge(table, &at, Some(&Screen::default()), &mut printed);
     let own = if !observed.hold() || table.file.iter().any(|file| file.changed == Some(true)) {
         Witness::Observed
     } else if printed.hold() {

@@ -28,7 +28,7 @@ impl Basic {
 /// What the case needed on each of its transports, and did not show. A mock's script may well be the cause.
 pub fn basics_not_shown(case: &Case, evidence: &Evidence) -> Vec<(Basic, Transport)> {
     let steps = || case.steps.iter().take(evidence.steps.len());
-    let takes_a_turn = steps().any(|step| ["turn", "open"].contains(&step.intent.name()));
+    let takes_a_turn = steps().any(|step| ["turn", "resume", "open"].contains(&step.intent.name()));
     let calls = || steps().flat_map(|step| step.calls.iter().flatten()).filter(|call| !call.absent);
     let asks_the_model = |step: &Step| step.observation.nested_tables().any(|(_, table)| table.needs_model());
 

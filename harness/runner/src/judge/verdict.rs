@@ -12,6 +12,7 @@ use crate::parse::key_path::KeyPath;
 use crate::parse::scenario::{Case, Observation};
 use crate::plan::{self, HostProfile, NoPlan};
 use crate::results::{Failure, FailureKind, Untested, Why};
+use crate::text::framed;
 
 #[derive(Clone)]
 pub enum Verdict {
@@ -183,10 +184,11 @@ impl Judge<'_> {
         // What a probe saw before the fault still stands.
         rules.retain(|rule| !case.is_probe() && (*kind != FailureKind::Hang || self.counts(rule)));
         let check = format!("step {}", step + 1);
+        let screen = self.evidence.steps[step].screen.as_ref().map(|screen| framed(&screen.text)).unwrap_or_default();
         let failure = |rule| Failure {
             rule,
             kind: *kind,
-            message: format!("{check}: {message}"),
+            message: format!("{check}: {message}{screen}"),
             check: Some(check.clone()),
             line: self.line_of(step, &KeyPath::default()),
             moments: Vec::new(),

@@ -23,6 +23,10 @@ pub enum Place {
     ValueSetting,
     TimeoutSetting,
     DenySetting,
+    /// What is typed into a form.
+    Form,
+    /// What is typed to use a server's prompt.
+    Prompt,
 }
 
 /// What a placeholder stands for.
@@ -103,7 +107,7 @@ const TABLE: &[(&str, Label, Meaning, &[Place])] = &[
     ("hostcheck", Label::None, Meaning::Hostcheck, &[Adapter]),
     ("adapter_dir", Label::None, Meaning::AdapterFolder, &[Adapter]),
     ("cache", Label::None, Meaning::Cache, &[Adapter]),
-    ("name", Label::None, Local, &[Reference, Add]),
+    ("name", Label::None, Local, &[Reference, Add, Prompt]),
     ("default", Label::None, Local, &[Reference]),
     ("server", Label::None, Local, &[ServerEntry, OfServer]),
     ("command", Label::None, Local, &[ServerEntry]),
@@ -115,11 +119,11 @@ const TABLE: &[(&str, Label, Meaning, &[Place])] = &[
     ("prompt", Label::None, Local, &[Turn]),
     ("env_flags", Label::None, Local, &[Add]),
     ("header_flags", Label::None, Local, &[Add]),
-    ("value", Label::None, Local, &[ValueSetting, Add]),
+    ("value", Label::None, Local, &[ValueSetting, Add, Form]),
     ("ms", Label::None, Local, &[TimeoutSetting]),
     ("seconds", Label::None, Local, &[TimeoutSetting]),
     ("tool", Label::None, Local, &[DenySetting, Call]),
-    ("arguments", Label::None, Local, &[Call]),
+    ("arguments", Label::None, Local, &[Call, Prompt]),
 ];
 
 /// The stand-in browser's path below the sandbox.

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use agent_client_protocol_schema::v1::McpServer;
 use hostcheck_mocks::{Call, Script};
 use indexmap::IndexMap;
 
 use crate::parse::adapter::Answer;
 use crate::parse::expression::Expression;
-use crate::parse::fill::{Fill, Filled, Lookup, fill_by_rebuilding, fill_fields};
-use crate::parse::scenario::{Browse, FileEntry, Observation, Signal};
+use crate::parse::fill::{Fill, Filled, Lookup, fill_by_rebuilding, fill_fields, holds_no_text};
+use crate::parse::input::Input;
+use crate::parse::scenario::{Browse, Choice, FileEntry, Observation, Signal};
+use crate::parse::terminal::Size;
 
 pub type Environment = BTreeMap<String, String>;
 
@@ -24,6 +27,8 @@ pub struct Plan {
     pub steps: Vec<PlannedStep>,
     /// In a control, the checks that end it as soon as they hold.
     pub goal: Option<Observation>,
+    /// How long a correct host spends waiting.
+    pub waiting: Duration,
     /// How long all steps together may take.
     pub deadline: Duration,
 }
@@ -42,8 +47,14 @@ pub struct PlannedStep {
 #[derive(Clone)]
 pub enum Action {
     Launch(Box<Launch>),
-    /// Type this line into a running process.
-    Type(String),
+    /// Give these inputs to a running process.
+    Send(Exchange),
+    /// Answer the permission request of an ACP session.
+    Permit(Choice),
+    /// Cancel the turn of an ACP session.
+    Cancel,
+    Settle,
+    Pause(Duration),
     Browse(Browse),
     Signal(Signal),
     Close,
@@ -56,12 +67,53 @@ impl Fill for Action {
     fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
         match self {
             Self::Launch(launch) => launch.fill(lookup),
-            Self::Type(text) | Self::Release(text) => text.fill(lookup),
+            Self::Send(exchange) => exchange.inputs.fill(lookup),
+            Self::Release(text) => text.fill(lookup),
             Self::Write(files) => files.fill(lookup),
+            Self::Permit(_) | Self::Cancel | Self::Settle | Self::Pause(_) => Ok(()),
             Self::Browse(_) | Self::Signal(_) | Self::Close | Self::Wait => Ok(()),
         }
     }
 }
+
+/// What a person does for one intent.
+#[derive(Clone)]
+pub struct Exchange {
+    pub inputs: Vec<Input>,
+    /// The adapter's key that gave them, if one did.
+    pub key: Option<String>,
+    /// The host then goes on to the model.
+    pub continues_a_turn: bool,
+}
+
+/// How to tell that a session waits for input. The adapter's keys of these names say what each means.
+#[derive(Clone)]
+pub struct Readiness {
+    pub ready: Option<Expression>,
+    pub opened: Option<Expression>,
+    pub busy: Option<Expression>,
+    pub ignore: Option<Expression>,
+    pub settle: Option<Duration>,
+}
+
+/// How an ACP session begins.
+#[derive(Clone)]
+pub struct AcpStart {
+    pub auth_method: Option<String>,
+    pub servers: Vec<McpServer>,
+    /// Every server is approved, so permission requests are granted unasked.
+    pub allows_calls: bool,
+}
+
+/// How a running host is spoken to.
+#[derive(Clone)]
+pub enum Dialogue {
+    Text(Readiness),
+    Acp(AcpStart),
+}
+
+// The adapter's values are in by now, and it cannot refer to captured text.
+holds_no_text!(Dialogue, Exchange);
 
 /// One start of the host.
 #[derive(Clone)]
@@ -73,13 +125,15 @@ pub struct Launch {
     pub input: Option<String>,
     /// Later steps may type into it, so its input stays open.
     pub takes_typing: bool,
-    pub terminal: bool,
+    pub terminal: Option<Size>,
     pub answers: Vec<Answer>,
     pub stop_at_model: bool,
     /// Visit the URL that it prints.
     pub browse: bool,
-    /// What it prints when it waits for input, if it is a session.
-    pub ready: Option<Expression>,
+    /// Present if it is a session.
+    pub dialogue: Option<Dialogue>,
+    /// A session that stands in for a command gets these inputs, and ends with its step.
+    pub errand: Option<Exchange>,
     /// The name under which it stays running after its step.
     pub background: Option<String>,
 }
@@ -95,7 +149,8 @@ fill_fields!(Launch {
     answers,
     stop_at_model,
     browse,
-    ready,
+    dialogue,
+    errand,
     background
 });
 

@@ -9,8 +9,10 @@ use super::bindings::{Bindings, PortUse};
 use super::commands::Commands;
 use super::config::Config;
 use super::host::HostProfile;
-use super::resolver::Resolver;
+use super::interfaces;
+use super::resolver::{Locals, Resolver};
 use super::skip::SkipReason;
+use crate::parse::adapter::InterfaceName;
 use crate::parse::placeholder::{Meaning, Placeholder};
 use crate::parse::rulebook::Rulebook;
 use crate::parse::scenario::{Case, Content, FileEntry, HostCommand, Intent, Observation, Step};
@@ -67,14 +69,20 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
 
     let (mut config, mut files) = (Config::new(resolver), Vec::new());
     if case.dialect.is_none() {
-        config.add_servers(&setup, &case.steps.iter().filter_map(added_server).collect::<Vec<_>>());
+        config.add_servers(&setup, &case.steps.iter().flat_map(servers_given_later).collect::<Vec<_>>());
         files.push(FileEntry::new(bindings.sandbox.below("project"), Content::Repository));
+    }
+    let interfaces = interfaces::choose(&case.steps, &host.adapter);
+    for (_, interface) in host.adapter.interfaces().filter(|(name, _)| interfaces.contains(&Some(*name))) {
+        config.merge_files(&interface.file, &Locals::new());
     }
     files.extend(config.files(&setup));
     files.extend(setup.files.iter().cloned());
 
-    let mut commands = Commands { config: &mut config, setup: &setup };
-    let steps = case.steps.iter().map(|step| plan_step(step, &mut commands)).collect();
+    let resumes = case.steps.iter().any(|step| matches!(step.intent, Intent::Start(HostCommand::Resume(_), _)));
+    let mut commands = Commands { config: &mut config, setup: &setup, resumes };
+    let steps = case.steps.iter().zip(interfaces);
+    let steps = steps.map(|(step, interface)| plan_step(step, interface, &mut commands)).collect();
     let goal = config.resolver.filled(&case.goal);
     finish(config.resolver)?;
 
@@ -85,7 +93,8 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
         needs_authority: bindings.uses_tls() || case.placeholders.iter().any(is_authority),
         steps,
         goal,
-        deadline: Duration::from_secs_f64(case.waits_s + f64::from(host.adapter.patience_s())),
+        waiting: Duration::from_secs_f64(case.waits_s),
+        deadline: Duration::from_secs_f64(case.waiting_s() + f64::from(host.adapter.patience_s())),
     })
 }
 
@@ -103,14 +112,16 @@ pub fn goal(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Obse
     finish(resolver).map(|()| goal)
 }
 
-fn added_server(step: &Step) -> Option<&str> {
+/// The servers that a step hands to the host, and that are therefore in no file.
+fn servers_given_later(step: &Step) -> Vec<&str> {
     match &step.intent {
-        Intent::Start(HostCommand::Add(key), _) => Some(key),
-        _ => None,
+        Intent::Start(HostCommand::Add(key), _) => vec![key],
+        Intent::Start(HostCommand::Open(opening), _) => opening.servers.iter().map(String::as_str).collect(),
+        _ => Vec::new(),
     }
 }
 
-fn plan_step(step: &Step, commands: &mut Commands<'_, '_>) -> PlannedStep {
+fn plan_step(step: &Step, interface: Option<InterfaceName>, commands: &mut Commands<'_, '_>) -> PlannedStep {
     let resolver = &mut commands.config.resolver;
     if !resolver.adapter.model && step.observation.nested_tables().any(|(_, table)| table.needs_model()) {
         resolver.skip(SkipReason::NoModel);
@@ -118,7 +129,7 @@ fn plan_step(step: &Step, commands: &mut Commands<'_, '_>) -> PlannedStep {
     let (intent, calls) = (resolver.filled(&step.intent), resolver.filled(&step.calls));
     let observation = resolver.filled(&step.observation);
     // Where there is no action, a reason to skip has been noted, and the plan is dropped.
-    let action = commands.action(intent, calls.as_deref().unwrap_or_default()).unwrap_or(Action::Wait);
+    let action = commands.action(intent, calls.as_deref().unwrap_or_default(), interface).unwrap_or(Action::Wait);
     PlannedStep { action, name: step.intent.name(), session: step.session.clone(), calls, observation }
 }
 

@@ -3,14 +3,16 @@
 use hostcheck_mocks::Call;
 use serde_json::Value;
 
-use super::action::{Action, Environment, Launch};
+use super::action::{Action, Environment, Exchange, Launch};
 use super::config::Config;
 use super::resolver::Locals;
+use super::sessions::Session;
 use super::skip::SkipReason;
-use crate::parse::adapter::{Answer, Command, CommandName, Session};
+use crate::parse::adapter::{Answer, Command, CommandName, InterfaceName};
 use crate::parse::config_kind::Transport;
 use crate::parse::env::EnvChanges;
-use crate::parse::scenario::{HostCommand, Intent, LaunchOptions, Setup};
+use crate::parse::scenario::{HostCommand, Intent, LaunchOptions, Opening, Request, Setup};
+use crate::parse::terminal::Size;
 
 const OPTIONS: &str = "{{options}}";
 
@@ -18,27 +20,22 @@ const OPTIONS: &str = "{{options}}";
 pub struct Commands<'a, 'c> {
     pub config: &'c mut Config<'a>,
     pub setup: &'c Setup,
+    /// Some step of the case resumes a conversation.
+    pub resumes: bool,
 }
 
 impl<'a> Commands<'a, '_> {
-    /// `calls` are those that the model makes in this step.
-    pub fn action(&mut self, intent: Intent, calls: &[Call]) -> Option<Action> {
+    /// `calls` are those that the model makes in this step, and `interface` is the one that it goes through.
+    pub fn action(&mut self, intent: Intent, calls: &[Call], interface: Option<InterfaceName>) -> Option<Action> {
         Some(match intent {
-            Intent::Start(command, options) => Action::Launch(Box::new(self.start(&command, &options, calls)?)),
-            Intent::SessionTurn(prompt) => {
-                if !self.config.resolver.adapter.model {
-                    self.config.resolver.skip(SkipReason::NoModel);
-                }
-                let line = self.session()?.turn.as_ref();
-                let line = self.config.resolver.require(line, "session.turn")?;
-                Action::Type(self.config.resolver.text(line, &one("prompt", &prompt)))
-            }
-            Intent::SessionInventory => {
-                let line = self.session()?.inventory.as_ref();
-                let line = self.config.resolver.require(line, "session.inventory")?;
-                Action::Type(self.config.resolver.text(line, &Locals::new()))
-            }
-            Intent::Type(line) => Action::Type(line),
+            Intent::Start(command, options) => Action::Launch(Box::new(match interface {
+                Some(interface) => self.open(interface, &command, &options)?,
+                None => self.start(&command, &options, calls)?,
+            })),
+            Intent::Request(request) => self.session(interface?)?.action(&request)?,
+            Intent::Input(input) => Action::Send(Exchange { inputs: vec![input], key: None, continues_a_turn: false }),
+            Intent::Settle => Action::Settle,
+            Intent::Pause(time) => Action::Pause(time),
             Intent::Browse(how) => Action::Browse(how),
             Intent::Signal(signal) => Action::Signal(signal),
             Intent::Close => Action::Close,
@@ -50,10 +47,11 @@ impl<'a> Commands<'a, '_> {
 
     fn start(&mut self, wanted: &HostCommand, options: &LaunchOptions, calls: &[Call]) -> Option<Launch> {
         let adapter = self.config.resolver.adapter;
-        let server = |key| one("server", self.setup.servers.get(key).map_or(key, |server| server.name(key)));
+        let server = |key| one("server", self.setup.server_name(key));
         let (name, locals) = match wanted {
             HostCommand::Turn(prompt) if adapter.model => (CommandName::Turn, one("prompt", prompt)),
             HostCommand::Turn(_) => self.turn_without_model(calls)?,
+            HostCommand::Resume(prompt) => (CommandName::Resume, one("prompt", prompt)),
             HostCommand::Inventory => (CommandName::Inventory, Locals::new()),
             HostCommand::Login(key) => (CommandName::Login, server(key)),
             HostCommand::Logout(key) => (CommandName::Logout, server(key)),
@@ -63,23 +61,28 @@ impl<'a> Commands<'a, '_> {
                 let args = self.config.resolver.require(adapter.version.args.clone(), "version.args")?;
                 return Some(self.launch(&Command { args, ..Command::default() }, Locals::new(), &[], options));
             }
-            HostCommand::Open => return self.open(options),
+            HostCommand::Open(_) => return self.open(InterfaceName::Session, wanted, options),
         };
         let from_settings = match name {
-            CommandName::Turn | CommandName::Connect | CommandName::Call => self.config.options.clone(),
+            CommandName::Turn => [&self.config.options[..], &self.args_before_resume()].concat(),
+            CommandName::Resume | CommandName::Connect | CommandName::Call => self.config.options.clone(),
             CommandName::Login => self.config.login_options.clone(),
             _ => Vec::new(),
         };
         let command = self.command(name)?;
         let mut launch = self.launch(command, locals, &from_settings, options);
         // A headless turn may read its input to the end before it does anything else.
-        launch.takes_typing &= !matches!(wanted, HostCommand::Turn(_));
+        launch.takes_typing &= !matches!(wanted, HostCommand::Turn(_) | HostCommand::Resume(_));
         Some(launch)
     }
 
-    fn session(&mut self) -> Option<&'a Session> {
-        let resolver = &mut self.config.resolver;
-        resolver.require(resolver.adapter.session.as_ref(), "session")
+    fn args_before_resume(&self) -> Vec<String> {
+        let resume = self.config.resolver.adapter.command.get(&CommandName::Resume).filter(|_| self.resumes);
+        resume.map(|command| command.earlier_args.clone()).unwrap_or_default()
+    }
+
+    fn session(&mut self, name: InterfaceName) -> Option<Session<'a, '_>> {
+        Session::of(name, &mut self.config.resolver, self.setup)
     }
 
     fn command(&mut self, name: CommandName) -> Option<&'a Command> {
@@ -87,13 +90,16 @@ impl<'a> Commands<'a, '_> {
         resolver.require(resolver.adapter.command.get(&name), format_args!("command.{name}"))
     }
 
-    fn open(&mut self, options: &LaunchOptions) -> Option<Launch> {
-        let session = self.session()?;
-        let ready = self.config.resolver.require(session.ready.as_ref(), "session.ready")?;
-        let input = session.greeting.as_ref().map(|line| format!("{line}\n"));
-        let command = Command { args: session.args.clone(), input, terminal: session.terminal, ..Command::default() };
+    /// Starts a session. For `inventory` it stands in for a command.
+    fn open(&mut self, name: InterfaceName, wanted: &HostCommand, options: &LaunchOptions) -> Option<Launch> {
+        let mut session = self.session(name)?;
+        let (dialogue, errand) = match wanted {
+            HostCommand::Open(opening) => (session.dialogue(opening)?, None),
+            _ => (session.dialogue(&Opening::default())?, Some(session.exchange(&Request::Inventory)?)),
+        };
+        let command = session.command();
         let launch = self.launch(&command, Locals::new(), &self.config.options.clone(), options);
-        Some(Launch { ready: Some(self.config.resolver.filled(ready)), ..launch })
+        Some(Launch { dialogue: Some(dialogue), errand, takes_typing: true, ..launch })
     }
 
     /// A client with no model loop can stand in for a turn with no call, or with one call of a configured server.
@@ -149,7 +155,12 @@ impl<'a> Commands<'a, '_> {
     /// `more` are arguments that go before the step's own.
     fn launch(&mut self, command: &Command, mut locals: Locals, more: &[String], options: &LaunchOptions) -> Launch {
         locals.push(("options", Some([more, &options.args].concat().into())));
+        let of_command = command.terminal.and_then(|terminal| terminal.size(Size::WIDE));
+        let terminal = options.terminal.map_or(of_command, |terminal| terminal.size(of_command.unwrap_or(Size::WIDE)));
         let mut env = self.config.changed_env(&command.env, &locals);
+        if terminal.is_some() {
+            env.entry("TERM".to_owned()).or_insert_with(|| "xterm-256color".to_owned());
+        }
         change(&mut env, &self.setup.env);
         change(&mut env, &options.env);
 
@@ -168,10 +179,11 @@ impl<'a> Commands<'a, '_> {
             cwd: resolver.bindings.sandbox.absolute(cwd).to_string_lossy().into_owned(),
             input: options.input.clone().or(command.input.as_ref().map(|input| resolver.text(input, &locals))),
             takes_typing: options.background.is_some(),
-            terminal: options.terminal.unwrap_or(command.terminal),
+            terminal,
             stop_at_model: command.stop_at_model,
             browse: command.browse,
-            ready: None,
+            dialogue: None,
+            errand: None,
             background: options.background.clone(),
             env,
             answers,

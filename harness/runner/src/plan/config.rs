@@ -63,7 +63,7 @@ impl<'a> Config<'a> {
         merge(self.documents.entry(path).or_default(), content, Lists::Join);
     }
 
-    fn merge_files(&mut self, files: &FileContents, locals: &Locals) {
+    pub fn merge_files(&mut self, files: &FileContents, locals: &Locals) {
         for (path, template) in files {
             let (path, content) = (self.resolver.text(path, locals), self.table(template, locals));
             self.merge_into(path, content);

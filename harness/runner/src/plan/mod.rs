@@ -8,12 +8,15 @@ mod build;
 mod commands;
 mod config;
 mod host;
+mod interfaces;
 mod resolver;
+mod sessions;
 mod skip;
 
-pub use self::action::{Action, Launch, Plan, PlannedStep};
+pub use self::action::{AcpStart, Action, Dialogue, Exchange, Launch, Plan, PlannedStep, Readiness};
 pub use self::bindings::{Bindings, PortUse};
 pub use self::build::{NoPlan, goal, observations, plan, ports_needed, reasons_to_skip};
 pub use self::host::HostProfile;
+pub use self::interfaces::lists_servers;
 pub use self::resolver::Resolver;
 pub use self::skip::{SkipReason, in_words, untested};

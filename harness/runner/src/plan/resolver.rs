@@ -46,7 +46,13 @@ impl<'a> Resolver<'a> {
 
     /// A copy of a part of a scenario, with all placeholders filled in but those for captured text.
     pub fn filled<T: Fill + Clone>(&mut self, part: &T) -> T {
-        part.filled(&mut |name| self.value(name)).unwrap_or_else(|cause| {
+        self.filled_with(part, &[])
+    }
+
+    /// Likewise, with the texts of more placeholders.
+    pub fn filled_with<T: Fill + Clone>(&mut self, part: &T, locals: &[(&str, String)]) -> T {
+        let local = |name: &str| locals.iter().find(|(local, _)| *local == name).map(|(_, text)| text.clone());
+        part.filled(&mut |name| local(name).or_else(|| self.value(name))).unwrap_or_else(|cause| {
             self.errors.push(cause);
             part.clone()
         })

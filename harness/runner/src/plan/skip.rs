@@ -28,6 +28,10 @@ pub enum SkipReason {
     NotPassed(Transport, &'static str),
     #[error("adapters cannot add a server over {0}")]
     CannotAdd(Transport),
+    #[error("needs a host that speaks the Agent Client Protocol")]
+    NoAcp,
+    #[error("ACP cannot give a server over {0}")]
+    NotInAcp(Transport),
     #[error("needs a host that talks to the scripted model")]
     NoModel,
     #[error("this host's config has nothing that matches `{0}`")]

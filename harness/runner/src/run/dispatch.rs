@@ -141,5 +141,5 @@ impl<'a> Dispatcher<'a> {
 fn expected_ms(case: &Case, host: &Host) -> u64 {
     let starts = case.steps.iter().filter(|step| matches!(step.intent, Intent::Start(..))).count() as u64;
     let busy_ms = starts * u64::from(host.profile.adapter.busy_ms.unwrap_or(USUAL_START_MS));
-    (case.waits_s * 1000.0) as u64 + busy_ms + case.control.as_ref().map_or(0, |_| busy_ms)
+    (case.waiting_s() * 1000.0) as u64 + busy_ms + case.control.as_ref().map_or(0, |_| busy_ms)
 }

@@ -11,7 +11,8 @@ use crate::results::Untested;
 /// The case without its `inventory` steps if the host needs that and the rest still tests something, with the rules
 /// that lose checks. Otherwise the case as it is.
 pub fn runnable_part<'a>(case: &'a Case, host: &HostProfile) -> (Cow<'a, Case>, Vec<Untested>) {
-    let has_inventory = host.adapter.command.contains_key(&CommandName::Inventory);
+    let mut listings = case.steps.iter().filter(|step| is_inventory(step));
+    let has_inventory = listings.all(|step| plan::lists_servers(step, &host.adapter));
     let part = if has_inventory { None } else { without_inventory(case) };
     let Some(part) = part.filter(|part| still_tests_something(part, case)) else {
         return (Cow::Borrowed(case), Vec::new());

@@ -49,7 +49,13 @@ impl Backend for Linux {
     }
 
     fn wants_a_core(&self, workload: Workload) -> bool {
-        workload.thread.is_none_or(processes::is_runnable) || workload.supervisor.is_some_and(processes::wants_a_core)
+        match workload {
+            // The case is being set up.
+            Workload { thread: None, supervisor: None } => true,
+            Workload { thread, supervisor } => {
+                thread.is_some_and(processes::is_runnable) || supervisor.is_some_and(processes::wants_a_core)
+            }
+        }
     }
 
     fn footprint(&self, process: i32) -> Footprint {

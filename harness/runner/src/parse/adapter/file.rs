@@ -6,14 +6,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::install::Install;
+use super::interface::{FileContents, Interface, InterfaceName};
 use super::scope::ScopeFile;
 use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::env::EnvChanges;
 use crate::parse::expression::Expression;
 use crate::parse::fill::fill_fields;
-
-/// Tables to merge into files, by path.
-pub type FileContents = IndexMap<String, Map<String, Value>>;
+use crate::parse::terminal::Terminal;
 
 /// How to configure and start one host.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -23,6 +22,8 @@ pub struct Adapter {
     pub name: Option<String>,
     /// A bundled host, or a file relative to this one.
     pub extends: Option<String>,
+    /// Dotted keys to leave out of the adapter that this one extends.
+    pub remove: Vec<String>,
     /// The dialect scenarios that it also runs.
     pub dialect: Option<String>,
     /// A path relative to this file, or a name on `PATH`.
@@ -62,7 +63,10 @@ pub struct Adapter {
     pub server: IndexMap<Transport, Map<String, Value>>,
     pub setting: IndexMap<SettingName, Setting>,
     pub command: IndexMap<CommandName, Command>,
-    pub session: Option<Session>,
+    /// The host as another program drives it, or as a person does line by line.
+    pub session: Option<Interface>,
+    /// The host's terminal interface.
+    pub screen: Option<Interface>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -121,6 +125,7 @@ pub struct Setting {
 #[strum(serialize_all = "snake_case")]
 pub enum CommandName {
     Turn,
+    Resume,
     Inventory,
     Login,
     Logout,
@@ -137,7 +142,7 @@ pub struct Command {
     pub env: EnvChanges,
     /// Text for its standard input.
     pub input: Option<String>,
-    pub terminal: bool,
+    pub terminal: Option<Terminal>,
     /// The command would not end by itself: it is killed when it first asks the model.
     pub stop_at_model: bool,
     /// Answers to its questions, in order.
@@ -148,6 +153,8 @@ pub struct Command {
     pub env_flag: Vec<String>,
     /// Repeated for each header, to make `{{header_flags}}`.
     pub header_flag: Vec<String>,
+    /// For `resume`: more arguments for the turns before it, so that the host keeps their conversation.
+    pub earlier_args: Vec<String>,
 }
 
 /// Input for a host that discards what is typed before it asks.
@@ -161,24 +168,21 @@ pub struct Answer {
 
 fill_fields!(Answer { after, input });
 
-/// An interactive session.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Session {
-    pub args: Vec<String>,
-    pub terminal: bool,
-    /// A line to type first, for a host that prints nothing until it is spoken to.
-    pub greeting: Option<String>,
-    /// Matches what it prints whenever it waits for input.
-    pub ready: Option<Expression>,
-    /// What to type for a turn.
-    pub turn: Option<String>,
-    /// What to type for the inventory.
-    pub inventory: Option<String>,
-}
-
 impl Adapter {
     pub fn patience_s(&self) -> u32 {
         self.patience_s.unwrap_or(60)
+    }
+
+    pub fn interface(&self, name: InterfaceName) -> Option<&Interface> {
+        match name {
+            InterfaceName::Session => self.session.as_ref(),
+            InterfaceName::Screen => self.screen.as_ref(),
+        }
+    }
+
+    /// Its interfaces, the one that is quicker to drive first.
+    pub fn interfaces(&self) -> impl Iterator<Item = (InterfaceName, &Interface)> {
+        let names = [InterfaceName::Session, InterfaceName::Screen];
+        names.into_iter().filter_map(|name| Some((name, self.interface(name)?)))
     }
 }

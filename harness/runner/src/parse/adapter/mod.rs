@@ -2,8 +2,10 @@
 
 mod file;
 mod install;
+mod interface;
 mod scope;
 mod validate;
 
-pub use self::file::{Adapter, Answer, Command, CommandName, FileContents, Session, SettingName};
+pub use self::file::{Adapter, Answer, Command, CommandName, SettingName};
+pub use self::interface::{FileContents, IntentKey, Interface, InterfaceName, Protocol};
 pub use self::validate::{check_name, read};

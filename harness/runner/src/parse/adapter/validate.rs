@@ -5,7 +5,8 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::DeValue;
 
-use super::file::{Adapter, CommandName, FileContents, SettingName};
+use super::file::{Adapter, CommandName, SettingName};
+use super::interface::{FileContents, IntentKey, InterfaceName, Protocol};
 use crate::error::Result;
 use crate::parse::key_path::{KeyPath, Mistake, require};
 use crate::parse::layout::Layout;
@@ -20,7 +21,7 @@ pub fn read(source: &Source, rulebook: &Rulebook) -> Result<Adapter> {
     let adapter: Adapter = source.deserialize(tree.clone())?;
     for (section, item) in tree.get_mut().iter_mut() {
         match (section.get_ref().as_ref(), item.get_mut()) {
-            (section @ ("setting" | "command"), DeValue::Table(named)) => {
+            (section @ ("setting" | "command" | "session" | "screen"), DeValue::Table(named)) => {
                 for (name, item) in named.iter_mut() {
                     check_placeholders(source, item, places(section, name.get_ref()))?;
                 }
@@ -61,6 +62,15 @@ fn check(adapter: &Adapter, rulebook: &Rulebook) -> Result<(), Mistake> {
         let at = KeyPath::of("setting").key(&name.to_string()).key("file");
         check_files(&setting.file, setting_places(*name), &at)?;
     }
+    for (name, interface) in adapter.interfaces() {
+        let at = KeyPath::of(&name.to_string());
+        check_files(&interface.file, &[], &at.key("file"))?;
+        let is_on_terminal = name == InterfaceName::Screen || interface.terminal.is_some();
+        let cause = "ACP is spoken on pipes, in a `[session]` without `terminal`";
+        require(!(interface.protocol == Protocol::Acp && is_on_terminal), &at.key("protocol"), cause)?;
+    }
+    let cause = "`remove` takes keys out of the adapter that this one `extends`";
+    require(adapter.remove.is_empty() || adapter.extends.is_some(), &KeyPath::of("remove"), cause)?;
     Ok(())
 }
 
@@ -83,7 +93,7 @@ fn places(section: &str, name: &str) -> &'static [Place] {
     match section {
         "reference" => &[Place::Reference],
         "server" => &[Place::ServerEntry],
-        "session" => command_places(CommandName::Turn),
+        "session" | "screen" => name.parse().map_or(command_places(CommandName::Turn), intent_places),
         "setting" => name.parse().map_or(&[], setting_places),
         "command" => name.parse().map_or(&[], command_places),
         _ => &[],
@@ -104,11 +114,21 @@ fn setting_places(name: SettingName) -> &'static [Place] {
 fn command_places(name: CommandName) -> &'static [Place] {
     use CommandName::*;
     match name {
-        Turn => &[Place::Command, Place::Turn],
+        Turn | Resume => &[Place::Command, Place::Turn],
         Login | Logout => &[Place::Command, Place::OfServer],
         AddStdio | AddHttp => &[Place::Command, Place::ServerEntry, Place::Add],
         Call => &[Place::Command, Place::OfServer, Place::Call],
         Inventory | Connect => &[Place::Command],
+    }
+}
+
+fn intent_places(key: IntentKey) -> &'static [Place] {
+    match key {
+        IntentKey::Turn => &[Place::Turn],
+        IntentKey::Fill => &[Place::Form],
+        IntentKey::Login | IntentKey::Reconnect => &[Place::OfServer],
+        IntentKey::UsePrompt => &[Place::OfServer, Place::Prompt],
+        _ => &[],
     }
 }
 

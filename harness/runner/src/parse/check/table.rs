@@ -31,6 +31,12 @@ pub struct Checks {
     pub output: Option<Text>,
     pub stdout: Option<Text>,
     pub stderr: Option<Text>,
+    /// What the terminal shows at the end of the step.
+    pub screen: Option<Text>,
+    /// The titles that the host has given the terminal's window, one on each line.
+    pub window_title: Option<Text>,
+    /// What the host has put on the terminal's clipboard, one on each line.
+    pub clipboard: Option<Text>,
     /// Each matches some line of standard output.
     pub json: OneOrMany<Pattern>,
     /// None matches any line of standard output.
@@ -54,6 +60,9 @@ fill_fields!(Checks {
     output,
     stdout,
     stderr,
+    screen,
+    window_title,
+    clipboard,
     json,
     no_json,
     mock,
@@ -85,8 +94,12 @@ impl Checks {
         as_text || !self.json.is_empty() || !self.no_json.is_empty()
     }
 
+    pub fn reads_terminal(&self) -> bool {
+        self.screen.is_some() || self.window_title.is_some() || self.clipboard.is_some()
+    }
+
     pub fn checks_nothing(&self) -> bool {
-        let of_process = self.exit.is_some() || self.ms.is_some() || self.reads_output();
+        let of_process = self.exit.is_some() || self.ms.is_some() || self.reads_output() || self.reads_terminal();
         let of_journal = !self.mock.is_empty() || self.model.is_some() || !self.event.is_empty();
         let of_files = !self.file.is_empty() || !self.not_on_disk.is_empty();
         !(of_process || of_journal || of_files) && self.any.is_empty()

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::file::FileEntry;
 use super::server::{ScopeChanges, ServerEntry};
-use super::step::{HostCommand, Intent, Observation, Step};
+use super::step::{Intent, Observation, Step};
 use crate::parse::check::Checks;
 use crate::parse::config_kind::Scope;
 use crate::parse::env::EnvChanges;
@@ -72,6 +72,13 @@ pub struct Setup {
 
 fill_fields!(Setup { env, cwd, trusted, files, servers, scopes });
 
+impl Setup {
+    /// The name under which the host knows the server that a step names.
+    pub fn server_name<'a>(&'a self, key: &'a str) -> &'a str {
+        self.servers.get(key).map_or(key, |server| server.name(key))
+    }
+}
+
 /// A mock's script. The mocks know nothing of placeholders, so a script that has some also keeps its written form.
 #[derive(Clone, Debug)]
 pub struct MockScript {
@@ -130,7 +137,13 @@ impl Case {
     }
 
     pub fn is_slow(&self) -> bool {
-        self.waits_s > SLOW_ABOVE_S
+        self.waiting_s() > SLOW_ABOVE_S
+    }
+
+    /// The seconds in which a correct host waits, or the steps pause.
+    pub fn waiting_s(&self) -> f64 {
+        let pause_s = |step: &Step| if let Intent::Pause(time) = step.intent { time.as_secs_f64() } else { 0.0 };
+        self.waits_s + self.steps.iter().map(pause_s).sum::<f64>()
     }
 
     /// Whether a host of this dialect runs it. A case without a dialect is portable, and runs on all.
@@ -143,6 +156,6 @@ impl Case {
     }
 
     pub fn signs_in(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.intent, Intent::Start(HostCommand::Login(_), _)))
+        self.steps.iter().any(|step| step.intent.name() == "login")
     }
 }

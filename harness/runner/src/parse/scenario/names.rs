@@ -70,20 +70,19 @@ impl Names<'_> {
     }
 
     fn check_step(&self, step: &Step) -> Result<(), Mistake> {
-        let (at, servers) = (&step.origin, &self.case.setup.servers);
+        let (at, own) = (&step.origin, step.origin.key(step.intent.name()));
         match &step.intent {
             Intent::Write(files) => self.check_files(files, &at.key("write"))?,
             Intent::Start(HostCommand::Add(key), _) => self.server(key, &at.key("add"))?,
-            // Without `[server]` tables, the name is one in a literal config file.
-            Intent::Start(HostCommand::Login(key) | HostCommand::Logout(key), _) if !servers.is_empty() => {
-                let is_configured_name = servers.values().any(|server| server.name.as_ref() == Some(key));
-                if !is_configured_name {
-                    self.server(key, &at.key(step.intent.name()))?;
-                }
+            Intent::Start(HostCommand::Open(opening), _) => {
+                opening.servers.iter().try_for_each(|key| self.server(key, &at.key("open").key("servers")))?;
             }
+            Intent::Start(HostCommand::Login(key) | HostCommand::Logout(key), _) => self.addressed(key, &own)?,
+            Intent::Request(request) => request.server().iter().try_for_each(|key| self.addressed(key, &own))?,
             _ => {}
         }
-        let calls_at = if step.intent.name() == "turn" { at.key("turn").key("calls") } else { at.key("calls") };
+        let calls_at =
+            if ["turn", "resume"].contains(&step.intent.name()) { own.key("calls") } else { at.key("calls") };
         for (index, call) in step.calls.iter().flatten().enumerate() {
             self.check_call(call, &calls_at.index(index))?;
         }
@@ -150,6 +149,13 @@ impl Names<'_> {
 
     fn server(&self, key: &str, at: &KeyPath) -> Result<(), Mistake> {
         known(key, self.case.setup.servers.keys(), at, || format!("there is no `[server.{key}]`"))
+    }
+
+    /// A server by its key or its configured name. Without `[server]` tables, the name is one in a literal file.
+    fn addressed(&self, name: &str, at: &KeyPath) -> Result<(), Mistake> {
+        let servers = &self.case.setup.servers;
+        let is_configured_name = servers.values().any(|server| server.name.as_deref() == Some(name));
+        if servers.is_empty() || is_configured_name { Ok(()) } else { self.server(name, at) }
     }
 
     /// A tool of this mock, or of any.

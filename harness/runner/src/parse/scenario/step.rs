@@ -1,16 +1,21 @@
 //! One step of a case: what it does, and what it then looks at.
 
+use std::time::Duration;
+
 use hostcheck_mocks::Call;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::file::FileEntry;
+use super::request::Request;
 use crate::parse::check::Checks;
 use crate::parse::env::EnvChanges;
 use crate::parse::expression::Expression;
 use crate::parse::fill::{Fill, Filled, Lookup, fill_fields};
+use crate::parse::input::Input;
 use crate::parse::key_path::KeyPath;
+use crate::parse::terminal::Terminal;
 
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -28,10 +33,12 @@ pub struct Step {
 pub enum Intent {
     /// Starts the host.
     Start(HostCommand, LaunchOptions),
-    /// A turn with this prompt, typed into a session.
-    SessionTurn(String),
-    SessionInventory,
-    Type(String),
+    /// Asks this of a running host.
+    Request(Request),
+    /// Types, pastes or presses keys in a running host.
+    Input(Input),
+    Settle,
+    Pause(Duration),
     Browse(Browse),
     Signal(Signal),
     Close,
@@ -45,14 +52,26 @@ pub enum Intent {
 pub enum HostCommand {
     /// With its prompt.
     Turn(String),
+    /// A turn that goes on with the last conversation.
+    Resume(String),
     Inventory,
     Login(String),
     Logout(String),
     Add(String),
     Run(Vec<String>),
-    Open,
+    Open(Opening),
     /// Prints its version. Only the runner's own cases ask for it.
     Version,
+}
+
+/// How a session starts.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Opening {
+    /// It must be the host's terminal interface.
+    pub screen: bool,
+    /// The servers to give in the request that starts the session. They are in no config file.
+    pub servers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -61,7 +80,7 @@ pub struct LaunchOptions {
     pub env: EnvChanges,
     pub cwd: Option<String>,
     pub input: Option<String>,
-    pub terminal: Option<bool>,
+    pub terminal: Option<Terminal>,
     /// The name under which the process stays running after its step.
     pub background: Option<String>,
 }
@@ -89,14 +108,20 @@ impl Intent {
     /// Its key in a scenario's file.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Start(HostCommand::Turn(_), _) | Self::SessionTurn(_) => "turn",
-            Self::Start(HostCommand::Inventory, _) | Self::SessionInventory => "inventory",
+            Self::Start(HostCommand::Turn(_), _) => "turn",
+            Self::Start(HostCommand::Resume(_), _) => "resume",
+            Self::Start(HostCommand::Inventory, _) => "inventory",
             Self::Start(HostCommand::Login(_), _) => "login",
             Self::Start(HostCommand::Logout(_), _) => "logout",
             Self::Start(HostCommand::Add(_), _) => "add",
             Self::Start(HostCommand::Run(_) | HostCommand::Version, _) => "run",
-            Self::Start(HostCommand::Open, _) => "open",
-            Self::Type(_) => "type",
+            Self::Start(HostCommand::Open(_), _) => "open",
+            Self::Request(request) => request.name(),
+            Self::Input(Input::Press(_)) => "press",
+            Self::Input(Input::Paste(_)) => "paste",
+            Self::Input(_) => "type",
+            Self::Settle => "settle",
+            Self::Pause(_) => "pause_ms",
             Self::Browse(_) => "browse",
             Self::Signal(_) => "signal",
             Self::Close => "close",
@@ -119,9 +144,11 @@ impl Fill for Intent {
     fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
         match self {
             Self::Start(command, options) => command.fill(lookup).and_then(|()| options.fill(lookup)),
-            Self::SessionTurn(text) | Self::Type(text) | Self::Release(text) => text.fill(lookup),
+            Self::Request(request) => request.fill(lookup),
+            Self::Input(input) => input.fill(lookup),
+            Self::Release(text) => text.fill(lookup),
             Self::Write(files) => files.fill(lookup),
-            Self::SessionInventory | Self::Browse(_) | Self::Signal(_) | Self::Close | Self::Wait => Ok(()),
+            Self::Settle | Self::Pause(_) | Self::Browse(_) | Self::Signal(_) | Self::Close | Self::Wait => Ok(()),
         }
     }
 }
@@ -129,9 +156,11 @@ impl Fill for Intent {
 impl Fill for HostCommand {
     fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
         match self {
-            Self::Turn(text) | Self::Login(text) | Self::Logout(text) | Self::Add(text) => text.fill(lookup),
+            Self::Turn(text) | Self::Resume(text) | Self::Login(text) | Self::Logout(text) | Self::Add(text) => {
+                text.fill(lookup)
+            }
             Self::Run(args) => args.fill(lookup),
-            Self::Inventory | Self::Open | Self::Version => Ok(()),
+            Self::Inventory | Self::Open(_) | Self::Version => Ok(()),
         }
     }
 }

@@ -36,8 +36,10 @@ pub fn check(case: &Case, rulebook: &Rulebook) -> Result<(), Mistake> {
     require((0.0..=MAX_WAIT_S).contains(&case.waits_s), &KeyPath::of("waits_s"), "expected 0 to 3600 seconds")?;
     check_setup(case)?;
     let mut running = Vec::new();
-    for step in &case.steps {
+    for (index, step) in case.steps.iter().enumerate() {
         check_step(step, &running)?;
+        let has_conversation = case.steps[..index].iter().any(|earlier| earlier.intent.name() == "turn");
+        require(step.intent.name() != "resume" || has_conversation, &step.origin, "no earlier step takes a turn")?;
         running.extend(step.intent.background());
         for (at, table) in step.observation.nested_tables() {
             check_table(table, &step.origin.join(&at), case)?;
@@ -88,19 +90,28 @@ fn check_step(step: &Step, running: &[&str]) -> Result<(), Mistake> {
     require(awaited.all(|(_, table)| table.ms.is_none()), &at.key("until"), "`until` waits for events, not for `ms`")?;
     match &step.intent {
         Intent::Start(_, options) => check_paths(&options.cwd, &at.key("cwd"))?,
-        Intent::Type(_) | Intent::Browse(_) | Intent::Signal(_) | Intent::Close => {
+        Intent::Request(_)
+        | Intent::Input(_)
+        | Intent::Settle
+        | Intent::Browse(_)
+        | Intent::Signal(_)
+        | Intent::Close => {
             require(!running.is_empty(), at, "no earlier step leaves a process running")?;
         }
         Intent::Write(files) => check_files(files, &at.key("write"))?,
         Intent::Wait => require(observation.until.is_some(), at, "`wait` needs `until`")?,
-        Intent::SessionTurn(_) | Intent::SessionInventory | Intent::Release(_) => {}
+        Intent::Pause(time) => {
+            require(time.as_secs_f64() <= MAX_WAIT_S, &at.key("pause_ms"), "expected at most an hour")?;
+            require(observation.until.is_none(), &at.key("until"), "a pause ends by the clock, not by `until`")?;
+        }
+        Intent::Release(_) => {}
     }
     // Without a process there is no output, and a check that something was not printed could never fail.
     let has_process = matches!(step.intent, Intent::Start(..)) || !running.is_empty();
     let tables = observation.tables().chain(observation.given_tables());
     for (table_at, table) in tables.filter(|(_, table)| !has_process && !table.whole_run) {
         let cause = "this step addresses no process, so it has no output; add `whole_run = true` for earlier output";
-        require(!table.reads_output(), &at.join(&table_at), cause)?;
+        require(!table.reads_output() && !table.reads_terminal(), &at.join(&table_at), cause)?;
     }
     for (name, capture) in &observation.capture {
         let has_group = capture.expression().captures_len() > 1;

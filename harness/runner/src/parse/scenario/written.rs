@@ -1,5 +1,7 @@
 //! A scenario as its file spells it, and how a written step becomes a typed one.
 
+use std::time::Duration;
+
 use hostcheck_mocks::{Call, Script};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -8,14 +10,18 @@ use serde_json::Value;
 
 use super::case::{Era, Os};
 use super::file::FileEntry;
+use super::request::{Choice, PromptUse, Request};
 use super::server::{ScopeChanges, ServerEntry};
-use super::step::{Browse, Capture, HostCommand, Intent, LaunchOptions, Observation, Signal, Step};
+use super::step::{Browse, Capture, HostCommand, Intent, LaunchOptions, Observation, Opening, Signal, Step};
 use crate::parse::check::Checks;
 use crate::parse::config_kind::Scope;
 use crate::parse::env::EnvChanges;
 use crate::parse::expression::Expression;
+use crate::parse::input::Input;
+use crate::parse::key::Key;
 use crate::parse::key_path::{KeyPath, Mistake, require};
 use crate::parse::one_or_many::OneOrMany;
+use crate::parse::terminal::Terminal;
 
 /// Long enough that no host answers it without asking its model.
 const DEFAULT_PROMPT: &str = "Use the available tools as needed, then report back.";
@@ -101,13 +107,25 @@ pub struct StepsFile {
 #[schemars(rename = "Step")]
 pub struct WrittenStep {
     turn: Option<Turn>,
+    resume: Option<Turn>,
     inventory: Option<Nothing>,
     login: Option<String>,
     logout: Option<String>,
     add: Option<String>,
     run: Option<Vec<String>>,
-    open: Option<Nothing>,
+    open: Option<Opening>,
+    answer: Option<Choice>,
+    /// The text for the one field of a form.
+    fill: Option<String>,
+    dismiss: Option<Nothing>,
+    interrupt: Option<Nothing>,
+    reconnect: Option<String>,
+    use_prompt: Option<PromptUse>,
     r#type: Option<String>,
+    press: Option<OneOrMany<Key>>,
+    paste: Option<String>,
+    settle: Option<Nothing>,
+    pause_ms: Option<u32>,
     browse: Option<Browse>,
     signal: Option<Signal>,
     close: Option<Nothing>,
@@ -124,8 +142,8 @@ pub struct WrittenStep {
     cwd: Option<String>,
     /// Text for the host's standard input.
     input: Option<String>,
-    /// Start the host on a pseudo-terminal.
-    terminal: Option<bool>,
+    /// Start the host on a terminal.
+    terminal: Option<Terminal>,
     /// Leave the process running under this name.
     background: Option<String>,
     /// The running process that the step addresses.
@@ -161,7 +179,7 @@ impl WrittenStep {
     pub fn typed(mut self, at: &KeyPath) -> Result<Step, Mistake> {
         require(self.include.is_none(), &at.key("include"), "included steps cannot include others")?;
         require(self.with.is_none(), &at.key("with"), "`with` needs `include`")?;
-        let turn_calls = self.turn.as_mut().map(|turn| std::mem::take(&mut turn.calls));
+        let turn_calls = self.turn.as_mut().or(self.resume.as_mut()).map(|turn| std::mem::take(&mut turn.calls));
         let has_two_scripts = self.calls.is_some() && turn_calls.as_ref().is_some_and(|calls| !calls.is_empty());
         require(!has_two_scripts, &at.key("calls"), "give `calls` or `turn.calls`, not both")?;
 
@@ -169,7 +187,7 @@ impl WrittenStep {
         let Self { args, env, cwd, input, terminal, background, session, until, .. } = self;
         if let Intent::Start(command, options) = &mut intent {
             require(session.is_none(), &at.key("session"), "this step starts a process; use `background`")?;
-            let stays_running = matches!(command, HostCommand::Open) || until.is_some();
+            let stays_running = matches!(command, HostCommand::Open(_)) || until.is_some();
             let background = background.or(stays_running.then(|| "main".to_owned()));
             *options = LaunchOptions { args, env, cwd, input, terminal, background };
         } else {
@@ -188,20 +206,30 @@ impl WrittenStep {
     fn take_intent(&mut self) -> Result<Intent, String> {
         let start = |command| Intent::Start(command, LaunchOptions::default());
         let in_session = self.session.is_some();
-        let turn = |turn: Turn| {
-            let prompt = turn.prompt.unwrap_or_else(|| DEFAULT_PROMPT.to_owned());
-            if in_session { Intent::SessionTurn(prompt) } else { start(HostCommand::Turn(prompt)) }
-        };
-        let inventory = |_| if in_session { Intent::SessionInventory } else { start(HostCommand::Inventory) };
+        let start_or_ask = |command, request| if in_session { Intent::Request(request) } else { start(command) };
+        let prompt = |turn: Turn| turn.prompt.unwrap_or_else(|| DEFAULT_PROMPT.to_owned());
+        let turn = |prompt: String| start_or_ask(HostCommand::Turn(prompt.clone()), Request::Turn(prompt));
+        let login = |server: String| start_or_ask(HostCommand::Login(server.clone()), Request::Login(server));
         let given = [
-            self.turn.take().map(turn),
-            self.inventory.take().map(inventory),
-            self.login.take().map(HostCommand::Login).map(start),
+            self.turn.take().map(prompt).map(turn),
+            self.resume.take().map(prompt).map(HostCommand::Resume).map(start),
+            self.inventory.take().map(|_| start_or_ask(HostCommand::Inventory, Request::Inventory)),
+            self.login.take().map(login),
             self.logout.take().map(HostCommand::Logout).map(start),
             self.add.take().map(HostCommand::Add).map(start),
             self.run.take().map(HostCommand::Run).map(start),
-            self.open.take().map(|_| start(HostCommand::Open)),
-            self.r#type.take().map(Intent::Type),
+            self.open.take().map(HostCommand::Open).map(start),
+            self.answer.map(Request::Answer).map(Intent::Request),
+            self.fill.take().map(Request::Fill).map(Intent::Request),
+            self.dismiss.take().map(|_| Intent::Request(Request::Dismiss)),
+            self.interrupt.take().map(|_| Intent::Request(Request::Interrupt)),
+            self.reconnect.take().map(Request::Reconnect).map(Intent::Request),
+            self.use_prompt.take().map(Request::UsePrompt).map(Intent::Request),
+            self.r#type.take().map(Input::Line).map(Intent::Input),
+            self.press.take().map(|keys| Intent::Input(Input::Press(keys.to_vec()))),
+            self.paste.take().map(Input::Paste).map(Intent::Input),
+            self.settle.take().map(|_| Intent::Settle),
+            self.pause_ms.map(|ms| Intent::Pause(Duration::from_millis(ms.into()))),
             self.browse.map(Intent::Browse),
             self.signal.map(Intent::Signal),
             self.close.take().map(|_| Intent::Close),

@@ -1,6 +1,6 @@
 //! One small case for each key of an adapter, which holds only if the key has its effect.
 
-use crate::parse::adapter::{Adapter, CommandName, SettingName};
+use crate::parse::adapter::{Adapter, CommandName, IntentKey, Interface, InterfaceName, SettingName};
 use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::template::names_in;
 
@@ -46,7 +46,7 @@ pub fn trials(adapter: &Adapter) -> Vec<KeyTrial> {
     trials.extend(adapter.setting.keys().flat_map(|setting| of_setting(adapter, *setting)));
     trials.extend(adapter.command.keys().filter_map(|command| of_command(adapter, *command)));
     trials.extend(of_references(adapter));
-    trials.extend(of_session(adapter));
+    trials.extend(adapter.interfaces().flat_map(|(name, interface)| of_interface(name, interface)));
     trials
 }
 
@@ -163,6 +163,11 @@ fn of_command(adapter: &Adapter, name: CommandName) -> Option<KeyTrial> {
     let signed_in = sign_in(adapter, "match.oauth_token.token = 1");
     let (effect, scenario) = match name {
         CommandName::Turn | CommandName::Connect | CommandName::Call => return None,
+        CommandName::Resume => {
+            let steps = "[[step]]\nturn.prompt = 'Remember the earlier words.'\n\
+                         [[step]]\nresume = {}\nexpect.model.text.contains = 'the earlier words'";
+            ("a turn goes on with the last conversation", scenario(Transport::Stdio, "", "", steps))
+        }
         CommandName::Inventory => {
             let steps = "[[step]]\ninventory = {}\nexpect.output.contains = 'listed-name'";
             ("the listing names a server", scenario(Transport::Stdio, "", "name = 'listed-name'", steps))
@@ -220,17 +225,18 @@ fn of_references(adapter: &Adapter) -> Vec<KeyTrial> {
     plain.into_iter().chain(default).collect()
 }
 
-fn of_session(adapter: &Adapter) -> Vec<KeyTrial> {
-    let Some(session) = &adapter.session else { return Vec::new() };
-    let advice = "Check `session.args`, that `session.ready` matches the prompt, and the line that is typed.";
-    let after_opening = |key: &str, effect, step: &str| {
-        let steps = format!("[[step]]\nopen = {{}}\n[[step]]\nsession = 'main'\n{step}");
-        trial(key, effect, advice, scenario(Transport::Stdio, "", "name = 'listed-name'", &steps))
+/// The dialogs of an interface have no trial: a scenario that meets one names the key that did not get through.
+fn of_interface(name: InterfaceName, interface: &Interface) -> Vec<KeyTrial> {
+    let advice = "Check its `args`, what it is to type, and that `ready` or `opened` matches what the host shows.";
+    let trial_of = |(key, effect, step): (IntentKey, &'static str, &str)| {
+        let screen = name == InterfaceName::Screen;
+        let steps = format!("[[step]]\nopen.screen = {screen}\n[[step]]\nsession = 'main'\n{step}");
+        trial(format!("{name}.{key}"), effect, advice, scenario(Transport::Stdio, "", "name = 'listed-name'", &steps))
     };
-    let turn = "turn = {}\nexpect.model.requests.min = 1";
-    let inventory = "inventory = {}\nexpect.output.contains = 'listed-name'";
-    let of_turn = session.turn.iter().map(|_| after_opening("session.turn", "a typed turn reaches the model", turn));
-    let of_inventory =
-        session.inventory.iter().map(|_| after_opening("session.inventory", "the listing names a server", inventory));
-    of_turn.chain(of_inventory).collect()
+    let call = "turn.calls = [{ mock = 'probe', tool = 'echo' }]\nexpect.mock.probe.called = ['echo']";
+    let intents = [
+        (IntentKey::Turn, "a turn in it calls a tool", call),
+        (IntentKey::Inventory, "the listing names a server", "inventory = {}\nexpect.output.contains = 'listed-name'"),
+    ];
+    intents.into_iter().filter(|(key, ..)| interface.can(*key)).map(trial_of).collect()
 }

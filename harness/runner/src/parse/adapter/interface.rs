@@ -1,0 +1,153 @@
+//! An interface through which a running host takes one request after another: its session or its screen.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::parse::env::EnvChanges;
+use crate::parse::expression::Expression;
+use crate::parse::input::Input;
+use crate::parse::one_or_many::OneOrMany;
+use crate::parse::terminal::Terminal;
+
+/// Tables to merge into files, by path.
+pub type FileContents = IndexMap<String, Map<String, Value>>;
+
+type Inputs = Option<OneOrMany<Input>>;
+
+/// The adapter's table that describes an interface.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum InterfaceName {
+    Session,
+    Screen,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Protocol {
+    /// What a person types and reads.
+    #[default]
+    Text,
+    /// The Agent Client Protocol.
+    Acp,
+}
+
+/// How to start a host that keeps running, and what to do for each intent.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Interface {
+    pub args: Vec<String>,
+    pub env: EnvChanges,
+    /// Files to write in the scenarios that use this interface.
+    pub file: FileContents,
+    pub protocol: Protocol,
+    /// With ACP, the id of the method to authenticate with before the first session.
+    pub auth_method: Option<String>,
+    /// Default none for a session, and 100 columns by 32 rows for a screen.
+    pub terminal: Option<Terminal>,
+    /// A line to type first, for a host that prints nothing until it is spoken to.
+    pub greeting: Option<String>,
+    /// Matches what it prints whenever it waits for input. Without it, the host is ready when it has settled.
+    pub ready: Option<Expression>,
+    /// Matches the screen once the interface has started.
+    pub opened: Option<Expression>,
+    /// Matches the screen while the host still works.
+    pub busy: Option<Expression>,
+    /// Matches text that moves while the host waits for input, such as a clock.
+    pub ignore: Option<Expression>,
+    /// How long an idle host must show nothing new to have settled. Default 300.
+    pub settle_ms: Option<u32>,
+    /// Matches the part of the screen that is the server list. Goldens pin only that part.
+    pub server_list: Option<Expression>,
+
+    /// Takes a turn with `{{prompt}}`.
+    pub turn: Inputs,
+    /// Opens the server list.
+    pub inventory: Inputs,
+    /// Leaves the server list for the prompt. Default nothing.
+    pub dismiss: Inputs,
+    /// Stops the turn.
+    pub interrupt: Inputs,
+    /// Trusts the project and its servers.
+    pub trust: Inputs,
+    /// Refuses to.
+    pub distrust: Inputs,
+    /// Allows the call that the host asks about.
+    pub allow_once: Inputs,
+    /// Allows it, and later calls of the tool.
+    pub allow_always: Inputs,
+    /// Refuses it.
+    pub deny: Inputs,
+    /// Enters `{{value}}` in a form with one text field, and sends it.
+    pub fill: Inputs,
+    /// Declines a form.
+    pub decline: Inputs,
+    /// Signs in to `{{server}}`.
+    pub login: Inputs,
+    /// Connects to `{{server}}` again.
+    pub reconnect: Inputs,
+    /// Uses the prompt `{{name}}` of `{{server}}` with `{{arguments}}`.
+    pub use_prompt: Inputs,
+}
+
+/// The keys of an interface that say what to do for an intent.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::EnumIter)]
+#[strum(serialize_all = "snake_case")]
+pub enum IntentKey {
+    Turn,
+    Inventory,
+    Dismiss,
+    Interrupt,
+    Trust,
+    Distrust,
+    AllowOnce,
+    AllowAlways,
+    Deny,
+    Fill,
+    Decline,
+    Login,
+    Reconnect,
+    UsePrompt,
+}
+
+impl IntentKey {
+    /// Whether the host then goes on to the model.
+    pub fn continues_a_turn(self) -> bool {
+        use IntentKey::*;
+        matches!(self, Turn | AllowOnce | AllowAlways | Deny | Fill | Decline | UsePrompt)
+    }
+
+    fn is_part_of_acp(self) -> bool {
+        use IntentKey::*;
+        matches!(self, Turn | Interrupt | AllowOnce | AllowAlways | Deny)
+    }
+}
+
+impl Interface {
+    pub fn inputs(&self, key: IntentKey) -> Option<&[Input]> {
+        match key {
+            IntentKey::Turn => &self.turn,
+            IntentKey::Inventory => &self.inventory,
+            // A list that is only printed needs no closing.
+            IntentKey::Dismiss => return Some(self.dismiss.as_deref().unwrap_or_default()),
+            IntentKey::Interrupt => &self.interrupt,
+            IntentKey::Trust => &self.trust,
+            IntentKey::Distrust => &self.distrust,
+            IntentKey::AllowOnce => &self.allow_once,
+            IntentKey::AllowAlways => &self.allow_always,
+            IntentKey::Deny => &self.deny,
+            IntentKey::Fill => &self.fill,
+            IntentKey::Decline => &self.decline,
+            IntentKey::Login => &self.login,
+            IntentKey::Reconnect => &self.reconnect,
+            IntentKey::UsePrompt => &self.use_prompt,
+        }
+        .as_deref()
+    }
+
+    pub fn can(&self, key: IntentKey) -> bool {
+        self.inputs(key).is_some() || (self.protocol == Protocol::Acp && key.is_part_of_acp())
+    }
+}

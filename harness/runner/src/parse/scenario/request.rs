@@ -1,0 +1,104 @@
+//! What a step asks of a running host, in terms that an adapter maps to the host's own interface.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::parse::adapter::IntentKey;
+use crate::parse::fill::{Fill, Filled, Lookup, fill_fields};
+
+#[derive(Clone, Debug)]
+pub enum Request {
+    /// With its prompt.
+    Turn(String),
+    Inventory,
+    Dismiss,
+    Interrupt,
+    Answer(Choice),
+    /// With the text for the form's one field.
+    Fill(String),
+    /// With the server.
+    Login(String),
+    Reconnect(String),
+    UsePrompt(PromptUse),
+}
+
+/// An answer to a question of the host.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Trust,
+    Distrust,
+    AllowOnce,
+    AllowAlways,
+    Deny,
+    /// Of a form.
+    Decline,
+}
+
+/// A server's prompt, and the values of its arguments in their order.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PromptUse {
+    pub server: String,
+    pub name: String,
+    #[serde(default)]
+    pub arguments: IndexMap<String, String>,
+}
+
+fill_fields!(PromptUse { server, name, arguments });
+
+impl Request {
+    /// Its key in a scenario's file.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Turn(_) => "turn",
+            Self::Inventory => "inventory",
+            Self::Dismiss => "dismiss",
+            Self::Interrupt => "interrupt",
+            Self::Answer(_) => "answer",
+            Self::Fill(_) => "fill",
+            Self::Login(_) => "login",
+            Self::Reconnect(_) => "reconnect",
+            Self::UsePrompt(_) => "use_prompt",
+        }
+    }
+
+    /// Its key in an adapter.
+    pub fn key(&self) -> IntentKey {
+        match self {
+            Self::Turn(_) => IntentKey::Turn,
+            Self::Inventory => IntentKey::Inventory,
+            Self::Dismiss => IntentKey::Dismiss,
+            Self::Interrupt => IntentKey::Interrupt,
+            Self::Answer(Choice::Trust) => IntentKey::Trust,
+            Self::Answer(Choice::Distrust) => IntentKey::Distrust,
+            Self::Answer(Choice::AllowOnce) => IntentKey::AllowOnce,
+            Self::Answer(Choice::AllowAlways) => IntentKey::AllowAlways,
+            Self::Answer(Choice::Deny) => IntentKey::Deny,
+            Self::Answer(Choice::Decline) => IntentKey::Decline,
+            Self::Fill(_) => IntentKey::Fill,
+            Self::Login(_) => IntentKey::Login,
+            Self::Reconnect(_) => IntentKey::Reconnect,
+            Self::UsePrompt(_) => IntentKey::UsePrompt,
+        }
+    }
+
+    /// The server that it is about.
+    pub fn server(&self) -> Option<&str> {
+        match self {
+            Self::Login(server) | Self::Reconnect(server) | Self::UsePrompt(PromptUse { server, .. }) => Some(server),
+            _ => None,
+        }
+    }
+}
+
+impl Fill for Request {
+    fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
+        match self {
+            Self::Turn(text) | Self::Fill(text) | Self::Login(text) | Self::Reconnect(text) => text.fill(lookup),
+            Self::UsePrompt(prompt) => prompt.fill(lookup),
+            Self::Inventory | Self::Dismiss | Self::Interrupt | Self::Answer(_) => Ok(()),
+        }
+    }
+}
