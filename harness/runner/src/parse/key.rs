@@ -26,6 +26,10 @@ const NAMED: [(&str, &str); 15] = [
     ("End", "\x1b[F"),
 ];
 
+/// F1 to F12, after the escape character.
+const FUNCTION_KEYS: [&str; 12] =
+    ["OP", "OQ", "OR", "OS", "[15~", "[17~", "[18~", "[19~", "[20~", "[21~", "[23~", "[24~"];
+
 /// One character, a name such as `Enter` or `Down`, or a letter after `Ctrl-` or `Alt-`.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -42,7 +46,7 @@ impl TryFrom<String> for Key {
     fn try_from(name: String) -> Result<Self, String> {
         let sequence = sequence_of(&name).ok_or_else(|| {
             let names = NAMED.map(|(name, _)| name);
-            let keys = format!("one character, Ctrl-LETTER, Alt-LETTER, {}", names.join(", "));
+            let keys = format!("one character, Ctrl-LETTER, Alt-LETTER, F1 to F12, {}", names.join(", "));
             format!("there is no key `{name}`{}\nthe keys are {keys}", suggestion(&name, names))
         })?;
         Ok(Self { name, sequence })
@@ -56,6 +60,9 @@ fn sequence_of(name: &str) -> Option<String> {
     }
     if let Some(rest) = name.strip_prefix("Alt-") {
         return Some(format!("\x1b{}", letter(rest)?.to_ascii_lowercase()));
+    }
+    if let Some(number) = name.strip_prefix('F').and_then(|digits| digits.parse::<usize>().ok()) {
+        return Some(format!("\x1b{}", FUNCTION_KEYS.get(number.checked_sub(1)?)?));
     }
     let named = NAMED.iter().find(|(known, _)| *known == name).map(|(_, sequence)| (*sequence).to_owned());
     named.or_else(|| name.parse::<char>().ok().map(String::from))
@@ -94,12 +101,13 @@ mod tests {
     fn keys_are_sent_as_xterm_sends_them() {
         let sent = |name: &str, mode| Key::try_from(name.to_owned()).unwrap().sequence(mode);
         assert_eq!(["Ctrl-C", "Ctrl-c", "Alt-B", "é"].map(|name| sent(name, false)), ["\x03", "\x03", "\x1bb", "é"]);
+        assert_eq!(["F", "F1", "F6"].map(|name| sent(name, false)), ["F", "\x1bOP", "\x1b[17~"]);
         assert_eq!([sent("Down", false), sent("Down", true), sent("Delete", true)], ["\x1b[B", "\x1bOB", "\x1b[3~"]);
     }
 
     #[test]
     fn a_misspelt_key_is_refused_with_the_right_name() {
         assert!(Key::try_from("Entr".to_owned()).unwrap_err().contains("`Enter`"));
-        assert!(Key::try_from("Ctrl-".to_owned()).is_err());
+        assert!(["Ctrl-", "F0", "F13"].iter().all(|name| Key::try_from(name.to_string()).is_err()));
     }
 }
