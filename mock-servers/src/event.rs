@@ -85,20 +85,63 @@ pub enum Event {
     BrowserOpened { url: String },
     /// The browser finished a visit.
     BrowserVisit { url: String, callback: Option<String>, status: Option<u16>, error: Option<String> },
-    /// The host asked the model for the next step of a turn.
-    ModelRequest { api: Api, tools: Vec<OfferedTool>, text: String },
-    /// A request outside the turn, such as for a title or a token count.
-    ModelAside { path: String },
+    /// The host asked the model for the next step of a conversation. `tools` includes those that a search found.
+    ModelRequest {
+        #[serde(default = "main_conversation")]
+        conversation: String,
+        api: Api,
+        tools: Vec<OfferedTool>,
+        text: String,
+    },
+    /// A request outside every conversation, such as for a title or a token count. `text` is its last message.
+    ModelAside {
+        path: String,
+        #[serde(default)]
+        text: String,
+    },
     /// The model refused a request, as a real provider would.
     ModelRejected { reason: String },
-    /// The model made the call at this place in its script, counted from 0.
-    ModelCall { index: usize, name: String, id: String, arguments: Value },
+    /// The model used the host's tool search, which is no call of its script.
+    ModelSearch { conversation: String, name: String, arguments: Value },
+    /// The host answered a search.
+    ModelFound { conversation: String, text: String, is_error: Option<bool> },
+    /// The model made the call at this place in the conversation's script, counted from 0.
+    ModelCall {
+        #[serde(default = "main_conversation")]
+        conversation: String,
+        index: usize,
+        name: String,
+        id: String,
+        arguments: Value,
+    },
     /// The wanted tool was not offered.
-    ModelMiss { index: usize, mock: Option<String>, tool: Option<String> },
+    ModelMiss {
+        #[serde(default = "main_conversation")]
+        conversation: String,
+        index: usize,
+        mock: Option<String>,
+        tool: Option<String>,
+    },
     /// The host returned a call's result. `is_error` is absent where the API has no such flag.
-    ModelResult { index: usize, text: String, is_error: Option<bool>, media: Vec<String> },
-    /// The model ended the turn.
+    ModelResult {
+        #[serde(default = "main_conversation")]
+        conversation: String,
+        index: usize,
+        text: String,
+        is_error: Option<bool>,
+        media: Vec<String>,
+    },
+    /// The model gave a sub-agent its final answer.
+    ModelHandback { conversation: String },
+    /// The model gave the main conversation's turn its final answer.
     ModelDone {},
+}
+
+/// The conversation that the user's prompt opens. Its sub-agents are `agent-1`, `agent-2` and so on.
+pub const MAIN_CONVERSATION: &str = "main";
+
+fn main_conversation() -> String {
+    MAIN_CONVERSATION.to_owned()
 }
 
 /// A tool as the model was shown it.
@@ -112,7 +155,30 @@ pub struct OfferedTool {
     /// Its name on that mock.
     pub tool: Option<String>,
     pub description: String,
+    /// A string where the host describes the arguments in code.
     pub schema: Value,
+    #[serde(default)]
+    pub route: Route,
+}
+
+impl OfferedTool {
+    /// Its name without the namespace.
+    pub fn own_name(&self) -> &str {
+        let namespace = self.namespace.as_ref();
+        namespace.and_then(|it| self.name.strip_prefix(it)?.strip_prefix("__")).unwrap_or(&self.name)
+    }
+}
+
+/// How the model reaches a tool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    #[default]
+    Direct,
+    /// The host defers it until a search has found it.
+    Search,
+    /// It is a function for the code that the host runs.
+    Code,
 }
 
 /// Why a stdio process ended.

@@ -66,7 +66,8 @@ pub use event::{
 pub use journal::{Entry, Journal};
 pub use mcp::message::META_VERSION;
 pub use mock::Mock;
-pub use model::{Call, FINAL_TEXT, Model, tool_refusals};
+pub use event::{MAIN_CONVERSATION, Route};
+pub use model::{Call, FINAL_TEXT, Model, access, tool_refusals};
 pub use script::Script;
 pub use script::methods::CLIENT_METHODS;
 pub use script::revision::{MODERN, is_modern};

@@ -9,6 +9,8 @@ use crate::util::random_id;
 pub fn read(request: &Value) -> Prompt {
     let structured = !request["output_config"]["format"].is_null() || !request["output_format"].is_null();
     let mut prompt = Prompt { structured, parts: content(&request["system"], block), ..Prompt::default() };
+    prompt.lists_tools = request["tools"].is_array();
+    prompt.dictates_choice = matches!(request["tool_choice"]["type"].as_str(), Some("none" | "tool"));
     for tool in items(&request["tools"]) {
         prompt.offer(None, tool, &tool["input_schema"]);
     }

@@ -22,6 +22,8 @@ pub struct Call {
     pub name: Option<String>,
     /// `{}` by default.
     pub arguments: Option<Value>,
+    /// In place of a tool: starts a sub-agent, which makes these calls.
+    pub delegate: Option<Vec<Call>>,
     /// Goes in the same response as the call before it.
     pub parallel: bool,
     /// A barrier to release first.
@@ -35,6 +37,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// This call, and all that it leaves to sub-agents.
+    pub fn with_delegated(&self) -> Vec<&Self> {
+        [self].into_iter().chain(self.delegate.iter().flatten().flat_map(Self::with_delegated)).collect()
+    }
+
     pub(super) fn wants(&self, offered: &OfferedTool) -> bool {
         match &self.tool {
             Some(_) => offered.tool == self.tool && (self.mock.is_none() || offered.mock == self.mock),
@@ -52,6 +59,7 @@ struct CallKeys {
     absent: bool,
     name: Option<String>,
     arguments: Option<Value>,
+    delegate: Option<Vec<Call>>,
     parallel: bool,
     release: Option<String>,
     hold: Option<String>,
@@ -66,7 +74,10 @@ struct Unchecked(#[serde(with = "CallKeys")] Call);
 impl Validate for Unchecked {
     fn check(&self) -> Result<(), String> {
         let Self(call) = self;
-        ensure(call.tool.is_some() || call.name.is_some(), "a call needs `tool` or `name`")?;
+        let names_a_tool = call.tool.is_some() || call.name.is_some();
+        ensure(names_a_tool || call.delegate.is_some(), "a call needs `tool`, `name` or `delegate`")?;
+        let only_delegates = call.delegate.is_none() || !(names_a_tool || call.arguments.is_some());
+        ensure(only_delegates, "`delegate` takes no `tool`, `name` or `arguments`")?;
         ensure(call.tool.is_some() || !call.absent, "`absent` needs `tool`")?;
         ensure(call.tool.is_some() || call.mock.is_none(), "`mock` needs `tool`")
     }

@@ -9,6 +9,8 @@ pub fn read(request: &Value) -> Prompt {
     let structured = request["generationConfig"]["responseMimeType"] == "application/json";
     let mut prompt =
         Prompt { structured, parts: content(&request["systemInstruction"]["parts"], part), ..Prompt::default() };
+    prompt.lists_tools = request["tools"].is_array();
+    prompt.dictates_choice = request["toolConfig"]["functionCallingConfig"]["mode"] == "NONE";
     for tool in items(&request["tools"]).iter().flat_map(|group| items(&group["functionDeclarations"])) {
         prompt.offer(None, tool, tool.get("parametersJsonSchema").unwrap_or(&tool["parameters"]));
     }

@@ -1,13 +1,16 @@
 //! A scripted model: it makes the calls that it is told to, and records what the host shows it.
 
+pub mod access;
 mod anthropic;
 mod call;
 mod chat;
+mod conversation;
 mod gemini;
 mod prompt;
 mod reply;
 mod responses;
 mod routes;
+mod search;
 mod strict;
 mod turn;
 
@@ -18,6 +21,7 @@ use tokio_util::sync::DropGuard;
 use crate::journal::Journal;
 use crate::tasks::TaskGroup;
 use crate::web::{self, Listener};
+use access::Access;
 pub use call::Call;
 pub use reply::FINAL_TEXT;
 pub use strict::tool_refusals;
@@ -31,9 +35,14 @@ pub struct Model {
 }
 
 impl Model {
+    /// For a host that offers every tool directly.
     pub fn new(journal: Journal) -> Self {
+        Self::with_access(journal, Access::default())
+    }
+
+    pub fn with_access(journal: Journal, access: Access) -> Self {
         let tasks = TaskGroup::default();
-        Self { turns: Arc::new(TurnRunner::new(journal)), _cancel_on_drop: tasks.guard(), tasks }
+        Self { turns: Arc::new(TurnRunner::new(journal, access)), _cancel_on_drop: tasks.guard(), tasks }
     }
 
     /// Serves on the current tokio runtime.
@@ -48,6 +57,12 @@ impl Model {
     /// Sets the calls of the next turn, in place of any that are left.
     pub fn script(&self, calls: Vec<Call>) {
         self.turns.script(calls);
+    }
+
+    /// Says that the host is about to be given this prompt, or one that is not known. Call it after [`Self::script`].
+    /// With a prompt, a request that neither holds it nor carries on its turn is a side request.
+    pub fn expect_prompt(&self, prompt: Option<&str>) {
+        self.turns.expect_prompt(prompt);
     }
 
     /// Returns once every request that has reached the model is in the journal.

@@ -1,16 +1,24 @@
 //! A request to the model, in the terms that the four APIs share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::event::OfferedTool;
+use super::reply::FINAL_TEXT;
+use crate::event::{OfferedTool, Route};
 use crate::marker;
+use crate::util::random_id;
 
 #[derive(Default)]
 pub struct Prompt {
     pub tools: Vec<OfferedTool>,
+    /// The request has a list of tools, though it may be empty.
+    pub lists_tools: bool,
+    /// The form of each tool that is not a plain function, by name.
+    pub forms: BTreeMap<String, Form>,
     pub parts: Vec<Part>,
+    /// The host forbids calls, or demands one of a tool that it names.
+    pub dictates_choice: bool,
     /// The host asked for JSON, as it does for a title or a classification.
     pub structured: bool,
 }
@@ -38,6 +46,18 @@ pub struct ToolResult {
     pub text: String,
     pub is_error: Option<bool>,
     pub media: Vec<Media>,
+    /// The tools that it loads, where the API has results of that kind.
+    pub tools: Vec<OfferedTool>,
+}
+
+/// The kinds of call in the Responses API. The other APIs have only functions.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Form {
+    #[default]
+    Function,
+    Search,
+    /// Its input is free text.
+    Custom,
 }
 
 /// A call that the model makes.
@@ -48,6 +68,14 @@ pub struct ToolUse {
     pub name: String,
     pub namespace: Option<String>,
     pub arguments: Value,
+    pub form: Form,
+}
+
+impl ToolUse {
+    pub fn new(name: &str, arguments: Value) -> Self {
+        let id = format!("call_{}", &random_id()[..24]);
+        Self { id, name: name.to_owned(), namespace: None, arguments, form: Form::Function }
+    }
 }
 
 impl Media {
@@ -75,6 +103,10 @@ impl ToolResult {
 }
 
 impl Part {
+    fn is_final_answer(&self) -> bool {
+        matches!(self, Self::Text(text) if text.trim() == FINAL_TEXT)
+    }
+
     pub fn media(&self) -> &[Media] {
         match self {
             Self::Media(media) => std::slice::from_ref(media),
@@ -92,20 +124,55 @@ fn join(parts: &[Part]) -> String {
     texts.collect::<Vec<_>>().join("\n")
 }
 
+fn messages(parts: &[Part]) -> impl DoubleEndedIterator<Item = &str> {
+    parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None })
+}
+
+/// A text in lower case, with only its letters and digits.
+pub fn letters(text: &str) -> String {
+    text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+pub fn offered_tool(namespace: Option<&str>, name: &str, about: &str, schema: Value, route: Route) -> OfferedTool {
+    let (mock, tool) = marker::read(about).unzip();
+    let name = namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}__{name}"));
+    let (namespace, description) = (namespace.map(str::to_owned), about.to_owned());
+    OfferedTool { name, namespace, mock, tool, description, schema, route }
+}
+
 impl Prompt {
     pub fn offer(&mut self, namespace: Option<&str>, definition: &Value, schema: &Value) {
-        let Some(name) = definition["name"].as_str() else { return };
-        let description = text(&definition["description"]);
-        let (mock, tool) = marker::read(&description).unzip();
-        let name = namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}__{name}"));
-        let namespace = namespace.map(str::to_owned);
-        self.tools.push(OfferedTool { name, namespace, mock, tool, description, schema: schema.clone() });
+        let (name, form) = match definition["type"].as_str() {
+            Some(kind @ "tool_search") => (Some(kind), Form::Search),
+            Some("custom") if schema.is_null() => (definition["name"].as_str(), Form::Custom),
+            _ => (definition["name"].as_str(), Form::Function),
+        };
+        let Some(name) = name else { return };
+        let route = if definition["defer_loading"] == true { Route::Search } else { Route::Direct };
+        let tool = offered_tool(namespace, name, &text(&definition["description"]), schema.clone(), route);
+        self.forms.extend((form != Form::Function).then(|| (tool.name.clone(), form)));
+        self.tools.push(tool);
+    }
+
+    /// The host's own tools may be named without their namespace.
+    pub fn tool_named(&self, name: &str) -> Option<&OfferedTool> {
+        let of_host = || self.tools.iter().find(|tool| tool.mock.is_none() && tool.own_name() == name);
+        self.tools.iter().find(|tool| tool.name == name).or_else(of_host)
+    }
+
+    /// A call of a tool, in the form in which the request offers it.
+    pub fn call(&self, name: &str, arguments: Value) -> ToolUse {
+        let Some(tool) = self.tool_named(name) else { return ToolUse::new(name, arguments) };
+        let form = self.forms.get(&tool.name).copied().unwrap_or_default();
+        ToolUse { namespace: tool.namespace.clone(), form, ..ToolUse::new(&tool.name, arguments) }
     }
 
     /// Finds the tools that have no marker by their names, which hosts make from the server's and the tool's.
     pub fn identify(&mut self, unmarked: &BTreeSet<(String, String)>) {
-        let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
         for (mock, tool) in unmarked {
+            if self.tools.iter().any(|it| it.mock.as_ref() == Some(mock) && it.tool.as_ref() == Some(tool)) {
+                continue;
+            }
             let candidates = self.tools.iter_mut().filter(|offered| {
                 offered.mock.is_none() && letters(&offered.name).ends_with(&letters(&format!("{mock}{tool}")))
             });
@@ -117,6 +184,33 @@ impl Prompt {
 
     pub fn text(&self) -> String {
         join(&self.parts)
+    }
+
+    /// The text of all messages, without the results of calls.
+    pub fn messages(&self) -> String {
+        messages(&self.parts).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The text of the messages since the last result or final answer.
+    pub fn latest_messages(&self) -> String {
+        let start = self.parts.iter().rposition(|part| part.is_final_answer() || matches!(part, Part::Result(_)));
+        messages(&self.parts[start.map_or(0, |place| place + 1)..]).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn last_message(&self) -> &str {
+        messages(&self.parts).next_back().unwrap_or_default()
+    }
+
+    /// The last thing that the model said was something other than its final answer.
+    pub fn follows_a_call(&self) -> bool {
+        let spoke = self.parts.iter().rposition(|part| matches!(part, Part::Assistant));
+        spoke.is_some_and(|place| !self.parts[place..].iter().any(Part::is_final_answer))
+    }
+
+    /// Whether the request leaves it to the model to call tools, as those of a turn do.
+    pub fn invites_calls(&self) -> bool {
+        let only_wants_json = self.structured && self.tools.iter().all(|tool| tool.mock.is_none());
+        self.lists_tools && !self.dictates_choice && !only_wants_json
     }
 
     /// The results that may be new. Media that follows a result counts as its own, since not every API lets a

@@ -2,14 +2,42 @@
 
 use serde_json::{Value, json};
 
-use super::prompt::{Media, Part, Prompt, ToolResult, ToolUse, content, items, text};
+use super::prompt::{Form, Media, Part, Prompt, ToolResult, ToolUse, content, items, text};
 use super::reply::{FINAL_TEXT, events};
+use crate::event::{OfferedTool, Route};
 use crate::util::random_id;
 
 pub fn read(request: &Value) -> Prompt {
     let structured = request["text"]["format"]["type"].as_str().is_some_and(|kind| kind != "text");
     let mut prompt = Prompt { structured, parts: content(&request["instructions"], block), ..Prompt::default() };
-    for tool in items(&request["tools"]) {
+    prompt.dictates_choice = dictates_choice(&request["tool_choice"]);
+    read_tools(&request["tools"], &mut prompt);
+    prompt.parts.extend(request["input"].as_str().map(|input| Part::Text(input.to_owned())));
+    for item in items(&request["input"]) {
+        match item["type"].as_str().unwrap_or_default() {
+            "additional_tools" => read_tools(&item["tools"], &mut prompt),
+            "function_call" | "custom_tool_call" | "tool_search_call" => prompt.parts.push(Part::Assistant),
+            "function_call_output" | "custom_tool_call_output" => {
+                prompt.parts.push(Part::Result(ToolResult::new(&item["call_id"], content(&item["output"], block))));
+            }
+            "tool_search_output" => {
+                let mut loaded = Prompt::default();
+                read_tools(&item["tools"], &mut loaded);
+                let tools = loaded.tools.into_iter().map(|tool| OfferedTool { route: Route::Search, ..tool }).collect();
+                prompt.parts.push(Part::Result(ToolResult { tools, ..ToolResult::new(&item["call_id"], loaded.parts) }));
+            }
+            _ => {
+                prompt.parts.extend((item["role"] == "assistant").then_some(Part::Assistant));
+                prompt.parts.extend(content(&item["content"], block));
+            }
+        }
+    }
+    prompt
+}
+
+fn read_tools(tools: &Value, prompt: &mut Prompt) {
+    prompt.lists_tools |= tools.is_array();
+    for tool in items(tools) {
         match tool["name"].as_str().filter(|_| tool["type"] == "namespace") {
             Some(namespace) => {
                 // A host may put a server's instructions here.
@@ -19,18 +47,11 @@ pub fn read(request: &Value) -> Prompt {
             None => prompt.offer(None, tool, &tool["parameters"]),
         }
     }
-    prompt.parts.extend(request["input"].as_str().map(|input| Part::Text(input.to_owned())));
-    for item in items(&request["input"]) {
-        if item["type"] == "function_call_output" {
-            prompt.parts.push(Part::Result(ToolResult::new(&item["call_id"], content(&item["output"], block))));
-        } else {
-            prompt
-                .parts
-                .extend((item["type"] == "function_call" || item["role"] == "assistant").then_some(Part::Assistant));
-            prompt.parts.extend(content(&item["content"], block));
-        }
-    }
-    prompt
+}
+
+/// Reads the `tool_choice` of this API and of Chat Completions.
+pub fn dictates_choice(choice: &Value) -> bool {
+    choice == "none" || choice["type"] == "function"
 }
 
 /// Reads the media blocks of this API and of Chat Completions.
@@ -59,24 +80,24 @@ pub fn write(uses: &[ToolUse], model: &Value, terse: bool) -> (Value, String) {
     });
     let mut outputs: Vec<_> = uses.iter().map(|made| call(made, terse)).collect();
     if uses.is_empty() {
-        outputs.push(final_message(&id));
+        outputs.push(final_message(&id, terse));
     }
 
     let mut stream = vec![json!({ "type": "response.created", "response": response })];
-    for (index, Output { item, growing, content }) in outputs.iter().enumerate() {
-        let mut begun = item.clone();
-        begun["status"] = "in_progress".into();
-        begun[growing] = if item[growing].is_array() { json!([]) } else { json!("") };
+    for (index, Output { item, begun, content }) in outputs.iter().enumerate() {
         let added = (!terse).then(|| json!({ "type": "response.output_item.added", "item": begun }));
         let done = json!({ "type": "response.output_item.done", "item": item });
-        for mut event in added.into_iter().chain([content.clone(), done]) {
+        for mut event in added.into_iter().chain(content.clone()).chain([done]) {
             event["output_index"] = index.into();
             stream.push(event);
         }
     }
     response["status"] = "completed".into();
     response["output"] = outputs.into_iter().map(|output| output.item).collect();
-    response["usage"] = json!({ "input_tokens": 1, "output_tokens": 1, "total_tokens": 2 });
+    response["usage"] = json!({
+        "input_tokens": 1, "input_tokens_details": { "cached_tokens": 0 },
+        "output_tokens": 1, "output_tokens_details": { "reasoning_tokens": 0 }, "total_tokens": 2,
+    });
     stream.push(json!({ "type": "response.completed", "response": response }));
     for (number, event) in stream.iter_mut().enumerate() {
         event["sequence_number"] = number.into();
@@ -86,36 +107,79 @@ pub fn write(uses: &[ToolUse], model: &Value, terse: bool) -> (Value, String) {
 
 struct Output {
     item: Value,
-    /// The member of the item that is empty when it is announced.
-    growing: &'static str,
-    /// The event that carries that member.
-    content: Value,
+    /// The item as it is announced.
+    begun: Value,
+    /// The events that carry its content.
+    content: Vec<Value>,
+}
+
+impl Output {
+    /// `growing` is the member that holds `empty` when the item is announced.
+    fn new(item: Value, growing: &str, empty: Value, mut content: Vec<Value>) -> Self {
+        let mut begun = item.clone();
+        (begun["status"], begun[growing]) = ("in_progress".into(), empty);
+        content.iter_mut().for_each(|event| event["item_id"] = item["id"].clone());
+        Self { item, begun, content }
+    }
 }
 
 fn call(made: &ToolUse, terse: bool) -> Output {
-    let mut item = json!({
-        "type": "function_call", "id": format!("fc_{}", made.id), "call_id": made.id, "status": "completed",
-        "name": made.name, "arguments": made.arguments.to_string(),
-    });
-    let mut name = made.name.clone();
-    if let Some(namespace) = &made.namespace {
-        let own = &made.name[namespace.len() + "__".len()..];
-        (item["name"], item["namespace"]) = (own.into(), namespace.as_str().into());
-        name = if terse { format!("{namespace}.{own}") } else { own.to_owned() };
+    let item = |kind: &str, prefix: &str| {
+        json!({ "type": kind, "id": format!("{prefix}_{}", made.id), "call_id": made.id, "status": "completed" })
+    };
+    let own_name = &made.name[made.namespace.as_ref().map_or(0, |namespace| namespace.len() + "__".len())..];
+    let named = |mut item: Value, member: &str, input: &str| {
+        (item["name"], item[member]) = (own_name.into(), input.into());
+        if let Some(namespace) = &made.namespace {
+            item["namespace"] = namespace.as_str().into();
+        }
+        item
+    };
+    match made.form {
+        Form::Search => {
+            let mut item = item("tool_search_call", "tsc");
+            (item["execution"], item["arguments"]) = ("client".into(), made.arguments.clone());
+            Output::new(item, "arguments", json!({}), Vec::new())
+        }
+        Form::Custom => {
+            let input = made.arguments.as_str().map_or_else(|| made.arguments.to_string(), str::to_owned);
+            let content = vec![
+                json!({ "type": "response.custom_tool_call_input.delta", "delta": input }),
+                json!({ "type": "response.custom_tool_call_input.done", "input": input }),
+            ];
+            Output::new(named(item("custom_tool_call", "ctc"), "input", &input), "input", json!(""), content)
+        }
+        Form::Function => {
+            let arguments = made.arguments.to_string();
+            let dotted = made.namespace.as_ref().filter(|_| terse).map(|namespace| format!("{namespace}.{own_name}"));
+            let delta = json!({ "type": "response.function_call_arguments.delta", "delta": arguments });
+            let done = json!({
+                "type": "response.function_call_arguments.done", "call_id": made.id,
+                "name": dotted.as_deref().unwrap_or(own_name), "arguments": arguments,
+            });
+            let content = if terse { vec![done] } else { vec![delta, done] };
+            Output::new(named(item("function_call", "fc"), "arguments", &arguments), "arguments", json!(""), content)
+        }
     }
-    let content = json!({
-        "type": "response.function_call_arguments.done", "item_id": item["id"], "call_id": made.id, "name": name,
-        "arguments": item["arguments"],
-    });
-    Output { item, growing: "arguments", content }
 }
 
-fn final_message(id: &str) -> Output {
+fn final_message(id: &str, terse: bool) -> Output {
+    let part = |text| json!({ "type": "output_text", "text": text, "annotations": [] });
     let item = json!({
         "type": "message", "id": format!("msg_{id}"), "role": "assistant", "status": "completed",
-        "content": [{ "type": "output_text", "text": FINAL_TEXT, "annotations": [] }],
+        "content": [part(FINAL_TEXT)],
     });
-    let content =
-        json!({ "type": "response.output_text.delta", "item_id": item["id"], "content_index": 0, "delta": FINAL_TEXT });
-    Output { item, growing: "content", content }
+    let delta = json!({ "type": "response.output_text.delta", "delta": FINAL_TEXT, "logprobs": [] });
+    let mut content = if terse {
+        vec![delta]
+    } else {
+        vec![
+            json!({ "type": "response.content_part.added", "part": part("") }),
+            delta,
+            json!({ "type": "response.output_text.done", "text": FINAL_TEXT, "logprobs": [] }),
+            json!({ "type": "response.content_part.done", "part": part(FINAL_TEXT) }),
+        ]
+    };
+    content.iter_mut().for_each(|event| event["content_index"] = 0.into());
+    Output::new(item, "content", json!([]), content)
 }

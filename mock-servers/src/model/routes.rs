@@ -70,7 +70,7 @@ fn turn(api: Api) -> Route {
 fn side_request(status: StatusCode, body: Value) -> Route {
     any(move |State(provider): State<Arc<Provider>>, Extension(FullPath(path))| async move {
         provider.terse.fetch_or(path.ends_with("/muse-code/models"), Relaxed);
-        provider.turns.record(Event::ModelAside { path });
+        provider.turns.record(Event::ModelAside { path, text: String::new() });
         web::json(status, body)
     })
 }
@@ -85,22 +85,15 @@ impl Provider {
             Ok(request) => request,
             Err(error) => return self.reject(format!("the body is not JSON: {error}")),
         };
-        let mut prompt = match api {
+        let prompt = match api {
             Api::Anthropic => anthropic::read(&request),
             Api::Responses => responses::read(&request),
             Api::Chat => chat::read(&request),
             Api::Gemini => gemini::read(&request),
         };
-        let is_part_of_turn = request["tools"].is_array() && !(prompt.tools.is_empty() && prompt.structured);
-        let uses = if is_part_of_turn {
-            prompt.identify(&self.turns.journal.unmarked());
-            match self.turns.step(api, prompt).await {
-                Ok(uses) => uses,
-                Err(reason) => return self.reject(reason),
-            }
-        } else {
-            self.turns.record(Event::ModelAside { path: path.to_owned() });
-            Vec::new()
+        let uses = match self.turns.step(api, path, prompt).await {
+            Ok(uses) => uses,
+            Err(reason) => return self.reject(reason),
         };
         let streams = request["stream"] == true || path.ends_with(":streamGenerateContent");
         let model = &request["model"];

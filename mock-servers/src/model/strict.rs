@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::prompt::{Media, Part, Prompt};
-use crate::event::{Api, OfferedTool};
+use crate::event::{Api, OfferedTool, Route};
 use crate::util::ensure;
 
 const MAX_NAME: usize = 128;
@@ -26,13 +26,17 @@ pub fn check(api: Api, prompt: &Prompt) -> Result<(), String> {
 pub fn tool_refusals(api: Api, tools: &[OfferedTool]) -> impl Iterator<Item = Option<String>> {
     let mut names = BTreeSet::new();
     tools.iter().map(move |tool| {
+        // To the provider, a function for code is only text.
+        if tool.route == Route::Code {
+            return None;
+        }
         let unique = ensure(names.insert((&tool.namespace, &tool.name)), "the name is not unique");
         unique.and_then(|()| check_name(api, tool)).and_then(|()| check_schema(api, &tool.schema)).err()
     })
 }
 
 fn check_name(api: Api, tool: &OfferedTool) -> Result<(), String> {
-    let own = &tool.name[tool.namespace.as_ref().map_or(0, |namespace| namespace.len() + "__".len())..];
+    let own = tool.own_name();
     let punctuation = if api == Api::Gemini { "_-.:" } else { "_-" };
     ensure((1..=MAX_NAME).contains(&own.len()), &format!("a name has 1 to {MAX_NAME} characters"))?;
     let legal = tool.name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c));

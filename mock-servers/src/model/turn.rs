@@ -1,91 +1,215 @@
-//! The course of a turn, whatever the API: the calls still to make, and the results that come back.
+//! The course of a turn, whatever the API: whose request it is, the results that it brings, and the calls to make.
 
-use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::access::{Access, HostCall};
 use super::call::Call;
-use super::prompt::{Prompt, ToolUse};
-use super::strict;
-use crate::event::{Api, Event, OfferedTool};
+use super::conversation::{Awaited, Conversation, Purpose};
+use super::prompt::{Prompt, ToolResult, ToolUse};
+use super::{search, strict};
+use crate::event::{Api, Event, MAIN_CONVERSATION, OfferedTool, Route};
 use crate::journal::Journal;
-use crate::util::{lock, random_id};
+use crate::util::{excerpt, lock, random_id};
 
 const SOURCE: &str = "model";
 
+type Shared = Arc<Mutex<Conversation>>;
+
 /// Plays the script of one turn after another.
 pub struct TurnRunner {
-    pub journal: Journal,
-    turn: Mutex<Turn>,
-}
-
-#[derive(Default)]
-struct Turn {
-    /// The calls still to make, each with its place in the script.
-    calls: VecDeque<(usize, Call)>,
-    /// The calls whose results have yet to come.
-    awaited: Vec<(usize, ToolUse)>,
-    strict: bool,
+    journal: Journal,
+    access: Access,
+    /// The main conversation, and then the turn's sub-agents in the order of their start.
+    conversations: Mutex<Vec<Shared>>,
+    strict: AtomicBool,
 }
 
 impl TurnRunner {
-    pub fn new(journal: Journal) -> Self {
-        Self { journal, turn: Mutex::default() }
+    pub fn new(journal: Journal, access: Access) -> Self {
+        let runner = Self { journal, access, conversations: Mutex::default(), strict: AtomicBool::default() };
+        runner.script(Vec::new());
+        runner
     }
 
     pub fn script(&self, calls: Vec<Call>) {
-        let mut turn = lock(&self.turn);
-        let strict = turn.strict || calls.iter().any(|call| call.strict);
-        *turn = Turn { calls: calls.into_iter().enumerate().collect(), awaited: Vec::new(), strict };
+        self.strict.fetch_or(calls.iter().flat_map(Call::with_delegated).any(|call| call.strict), Relaxed);
+        *lock(&self.conversations) = vec![Arc::new(Mutex::new(self.conversation(MAIN_CONVERSATION, calls)))];
+    }
+
+    pub fn expect_prompt(&self, prompt: Option<&str>) {
+        let main = lock(&self.conversations)[0].clone();
+        lock(&main).expect(prompt);
     }
 
     pub fn record(&self, event: Event) {
         self.journal.record(SOURCE, event);
     }
 
-    /// Takes in one request of the turn, and returns the calls to answer it with.
-    pub async fn step(&self, api: Api, prompt: Prompt) -> Result<Vec<ToolUse>, String> {
-        self.record(Event::ModelRequest { api, tools: prompt.tools.clone(), text: prompt.text() });
-        self.take_results(&prompt);
-        if lock(&self.turn).strict {
+    fn conversation(&self, name: &str, calls: Vec<Call>) -> Conversation {
+        Conversation::new(name, calls, self.access.search.first().map(|stage| stage.call.tool.as_str()))
+    }
+
+    /// Takes in one request, and returns the calls to answer it with. Without any, the answer is the final text.
+    pub async fn step(&self, api: Api, path: &str, mut prompt: Prompt) -> Result<Vec<ToolUse>, String> {
+        prompt.identify(&self.journal.unmarked());
+        let Some(shared) = self.owner(&prompt) else {
+            self.record(Event::ModelAside { path: path.to_owned(), text: excerpt(prompt.last_message().as_bytes()) });
+            return Ok(Vec::new());
+        };
+        let search_results = self.take_results(&mut lock(&shared), &prompt);
+        let refusal = self.strict.load(Relaxed).then(|| strict::check(api, &prompt).err()).flatten();
+        if refusal.is_none() {
+            let searches = self.search(&mut lock(&shared), &prompt, &search_results);
+            if !searches.is_empty() {
+                return Ok(searches);
+            }
+        }
+
+        // Only now is it known what the host has on offer, so a request and its searches are recorded as one.
+        self.add_unlisted_tools(&lock(&shared), &mut prompt);
+        let conversation = lock(&shared).name.clone();
+        self.record(Event::ModelRequest { conversation, api, tools: prompt.tools.clone(), text: prompt.text() });
+        refusal.map_or(Ok(()), Err)?;
+        if self.strict.load(Relaxed) {
             strict::check(api, &prompt)?;
         }
+        Ok(self.play(&shared, &prompt).await)
+    }
+
+    /// The conversation that a request is part of. A side request has none.
+    fn owner(&self, prompt: &Prompt) -> Option<Shared> {
+        let latest = prompt.latest_messages();
+        if !prompt.invites_calls() || self.access.asides.iter().any(|aside| aside.is_match(&latest)) {
+            return None;
+        }
+        let conversations = lock(&self.conversations).clone();
+        conversations.into_iter().rev().find(|shared| {
+            let mut conversation = lock(shared);
+            let is_owner = conversation.owns(prompt);
+            if is_owner {
+                conversation.admit(prompt);
+            }
+            is_owner
+        })
+    }
+
+    /// Records the results that a request brings. Returns the text of those that answer a search.
+    fn take_results(&self, conversation: &mut Conversation, prompt: &Prompt) -> String {
+        let (mut results, mut of_searches) = (prompt.results(), Vec::new());
+        for awaited in std::mem::take(&mut conversation.awaited) {
+            let Some(place) = results.iter().position(|result| result.answers(&awaited.made)) else {
+                conversation.awaited.push(awaited);
+                continue;
+            };
+            let ToolResult { text, is_error, media, mut tools, .. } = results.remove(place);
+            let name = conversation.name.clone();
+            match awaited.purpose {
+                Purpose::Search => {
+                    tools.extend(self.access.code.iter().flat_map(|code| search::functions(code, &text)));
+                    let names = tools.iter().map(|tool| tool.name.as_str());
+                    let shown = names.chain([text.as_str()]).collect::<Vec<_>>().join("\n");
+                    self.record(Event::ModelFound { conversation: name, text: excerpt(shown.as_bytes()), is_error });
+                    of_searches.push(text);
+                }
+                Purpose::Scripted { index, through_code } => {
+                    // Code gives back its value as JSON, in which a text is quoted.
+                    let text = through_code.then(|| serde_json::from_str(&text).ok()).flatten().unwrap_or(text);
+                    let media = media.into_iter().map(|media| media.kind).collect();
+                    self.record(Event::ModelResult { conversation: name, index, text, is_error, media });
+                }
+            }
+            conversation.found.retain(|earlier| tools.iter().all(|tool| tool.name != earlier.name));
+            conversation.found.extend(tools);
+        }
+        of_searches.join("\n")
+    }
+
+    /// The calls of the next stage of a search. Every step has its own search, since a host's tools can change.
+    fn search(&self, conversation: &mut Conversation, prompt: &Prompt, results: &str) -> Vec<ToolUse> {
+        if conversation.searches_by_script {
+            return Vec::new();
+        }
+        // A request without the results is a retry, for which the search begins again.
+        let is_search = |awaited: &Awaited| matches!(awaited.purpose, Purpose::Search);
+        let is_answered = !conversation.awaited.iter().any(is_search);
+        conversation.awaited.retain(|awaited| !is_search(awaited));
+        let number = conversation.search_stage.take().filter(|_| is_answered).map_or(0, |stage| stage + 1);
+        if number == 0 {
+            conversation.found.clear();
+        }
+        let stage = self.access.search.get(number).filter(|stage| prompt.tool_named(&stage.call.tool).is_some());
+        let Some(stage) = stage else { return Vec::new() };
+
+        let queries = if number == 0 {
+            let delegation = self.access.delegation.as_ref().map(|delegation| &delegation.call.tool);
+            let calls = conversation.calls.iter().map(|(_, call)| call);
+            let wanted = calls.filter_map(|call| call.delegate.as_ref().map_or(call.name.as_ref(), |_| delegation));
+            search::queries(stage, true, &prompt.text(), &Vec::from_iter(wanted.cloned()), prompt)
+        } else {
+            search::queries(stage, false, results, &[], prompt)
+        };
+        conversation.search_stage = (!queries.is_empty()).then_some(number);
+        let make = |query| {
+            let made = prompt.call(&stage.call.tool, query);
+            let ToolUse { name, arguments, .. } = made.clone();
+            self.record(Event::ModelSearch { conversation: conversation.name.clone(), name, arguments });
+            conversation.awaited.push(Awaited { made: made.clone(), purpose: Purpose::Search });
+            made
+        };
+        queries.into_iter().map(make).collect()
+    }
+
+    fn add_unlisted_tools(&self, conversation: &Conversation, prompt: &mut Prompt) {
+        let mut unlisted = conversation.found.clone();
+        if let Some(code) = &self.access.code {
+            // Without a search, the tool that runs code describes the functions itself.
+            let runner = prompt.tool_named(&code.call.tool);
+            unlisted.extend(runner.iter().flat_map(|runner| search::functions(code, &runner.description)));
+        }
+        unlisted.retain(|tool| prompt.tool_named(&tool.name).is_none());
+        prompt.tools.extend(unlisted);
+        prompt.identify(&self.journal.unmarked());
+    }
+
+    /// Goes on with a conversation's script, up to the next calls that can be made or to its end.
+    async fn play(&self, shared: &Shared, prompt: &Prompt) -> Vec<ToolUse> {
+        let agents = lock(shared).background_agents.clone();
+        for ended in agents {
+            ended.cancelled().await;
+        }
         loop {
-            let group = self.next_group();
+            let group = lock(shared).next_group();
             if group.is_empty() {
-                self.record(Event::ModelDone {});
-                return Ok(Vec::new());
+                return self.finish(shared, prompt);
             }
             let mut uses = Vec::new();
             for (index, call) in group {
                 self.prepare(&call).await;
-                uses.extend(self.make(index, call, &prompt.tools));
+                uses.extend(self.make(&mut lock(shared), index, call, prompt));
             }
             if !uses.is_empty() {
-                return Ok(uses);
+                return uses;
             }
         }
     }
 
-    fn take_results(&self, prompt: &Prompt) {
-        let mut turn = lock(&self.turn);
-        let mut results = prompt.results();
-        turn.awaited.retain(|(index, made)| {
-            let Some(place) = results.iter().position(|result| result.answers(made)) else { return true };
-            let result = results.remove(place);
-            let media = result.media.iter().map(|media| media.kind.clone()).collect();
-            self.record(Event::ModelResult { index: *index, text: result.text, is_error: result.is_error, media });
-            false
-        });
-    }
-
-    /// The next call, and those that go with it.
-    fn next_group(&self) -> Vec<(usize, Call)> {
-        let calls = &mut lock(&self.turn).calls;
-        let size = 1 + calls.iter().skip(1).take_while(|(_, call)| call.parallel).count();
-        calls.drain(..size.min(calls.len())).collect()
+    fn finish(&self, shared: &Shared, prompt: &Prompt) -> Vec<ToolUse> {
+        // A request may have been held until after the next turn began, and must not end that one.
+        let is_current = Arc::ptr_eq(&lock(&self.conversations)[0], shared);
+        let mut conversation = lock(shared);
+        let mut last_call = None;
+        if !conversation.is_main() {
+            self.record(Event::ModelHandback { conversation: conversation.name.clone() });
+            last_call = self.access.delegation.as_ref().and_then(|delegation| delegation.finish.as_ref());
+        } else if is_current {
+            self.record(Event::ModelDone {});
+        }
+        conversation.end();
+        Vec::from_iter(last_call.and_then(|call| host_call(call, &[], prompt)))
     }
 
     async fn prepare(&self, call: &Call) {
@@ -100,21 +224,58 @@ impl TurnRunner {
         }
     }
 
-    fn make(&self, index: usize, call: Call, offered: &[OfferedTool]) -> Option<ToolUse> {
-        let found = offered.iter().find(|tool| call.wants(tool));
-        let Some(name) = found.map(|tool| tool.name.clone()).or(call.name) else {
-            self.record(Event::ModelMiss { index, mock: call.mock, tool: call.tool });
+    fn make(&self, conversation: &mut Conversation, index: usize, call: Call, prompt: &Prompt) -> Option<ToolUse> {
+        let found = prompt.tools.iter().find(|tool| call.wants(tool));
+        let made = match &call.delegate {
+            Some(calls) => self.delegate(conversation, calls.clone(), prompt),
+            None => self.call_tool(&call, found, prompt),
+        };
+        let Some(made) = made else {
+            let Call { mock, tool, .. } = call;
+            self.record(Event::ModelMiss { conversation: conversation.name.clone(), index, mock, tool });
             return None;
         };
-        let made = ToolUse {
-            id: format!("call_{}", &random_id()[..24]),
-            name,
-            namespace: found.and_then(|tool| tool.namespace.clone()),
-            arguments: call.arguments.unwrap_or_else(|| json!({})),
-        };
         let ToolUse { id, name, arguments, .. } = made.clone();
-        self.record(Event::ModelCall { index, name, id, arguments });
-        lock(&self.turn).awaited.push((index, made.clone()));
+        // A call through code is recorded as the call that the code makes.
+        let function = found.filter(|tool| tool.route == Route::Code);
+        let (name, arguments) = function.map_or((name, arguments), |tool| (tool.name.clone(), arguments_of(&call)));
+        self.record(Event::ModelCall { conversation: conversation.name.clone(), index, name, id, arguments });
+        let purpose = Purpose::Scripted { index, through_code: function.is_some() };
+        conversation.awaited.push(Awaited { made: made.clone(), purpose });
         Some(made)
     }
+
+    fn call_tool(&self, call: &Call, found: Option<&OfferedTool>, prompt: &Prompt) -> Option<ToolUse> {
+        match (found, &self.access.code) {
+            (Some(tool), Some(code)) if tool.route == Route::Code => {
+                host_call(&code.call, &[("name", tool.name.as_str().into()), ("arguments", arguments_of(call))], prompt)
+            }
+            (Some(tool), _) => Some(prompt.call(&tool.name, arguments_of(call))),
+            (None, _) => Some(ToolUse::new(call.name.as_ref()?, arguments_of(call))),
+        }
+    }
+
+    /// Starts a sub-agent. Its task holds a fresh id, by which its requests are known.
+    fn delegate(&self, parent: &mut Conversation, calls: Vec<Call>, prompt: &Prompt) -> Option<ToolUse> {
+        let delegation = self.access.delegation.as_ref()?;
+        let task = format!("Carry out task {} with the available tools.", random_id());
+        let made = host_call(&delegation.call, &[("task", task.as_str().into())], prompt)?;
+
+        let mut conversations = lock(&self.conversations);
+        let mut agent = self.conversation(&format!("agent-{}", conversations.len()), calls);
+        agent.expect(Some(&task));
+        agent.started_by = Some(made.clone());
+        parent.background_agents.extend(delegation.background.then(|| agent.ended.clone()));
+        conversations.push(Arc::new(Mutex::new(agent)));
+        Some(made)
+    }
+}
+
+fn arguments_of(call: &Call) -> Value {
+    call.arguments.clone().unwrap_or_else(|| json!({}))
+}
+
+/// Nothing if the host does not offer the tool.
+fn host_call(call: &HostCall, values: &[(&str, Value)], prompt: &Prompt) -> Option<ToolUse> {
+    prompt.tool_named(&call.tool).map(|tool| prompt.call(&tool.name, (call.arguments)(values)))
 }

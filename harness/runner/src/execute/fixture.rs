@@ -20,7 +20,7 @@ use crate::evidence::{Stop, UnmetTrigger};
 use crate::parse::layout::Layout;
 use crate::parse::placeholder::{Meaning, Placeholder};
 use crate::parse::scenario::{Case, Content, FileEntry};
-use crate::plan::{self, Action, Bindings, NoPlan, Plan, PortUse};
+use crate::plan::{self, Action, Bindings, NoPlan, Plan, PlannedStep, PortUse};
 use crate::results::GivenFile;
 
 const FOLDERS: [&str; 5] = ["home", "project", "tmp", "bin", "mocks"];
@@ -35,6 +35,8 @@ pub struct Fixture {
     pub journal: Journal,
     pub model: Model,
     pub browser: Browser,
+    /// The adapter gives the host a scenario's prompt, and not one of its own.
+    passes_prompts: bool,
     mocks: IndexMap<String, Mock>,
     ports: Vec<(PortUse, Port)>,
     /// Last, so that it is removed after the mocks have closed.
@@ -82,8 +84,10 @@ impl Fixture {
         let mock =
             |(name, script): (&String, _)| (name.clone(), Mock::new(name, Clone::clone(script), journal.clone()));
         let mocks = plan.scripts.iter().map(mock).collect();
-        let (model, browser) = (Model::new(journal.clone()), Browser::new(journal.clone(), authority));
-        let mut fixture = Self { bindings, plan, journal, model, browser, mocks, ports, sandbox };
+        let model = Model::with_access(journal.clone(), host.profile.adapter.tools.access());
+        let browser = Browser::new(journal.clone(), authority);
+        let passes_prompts = host.profile.placeholders.iter().any(|name| name == "prompt");
+        let mut fixture = Self { bindings, plan, journal, model, browser, passes_prompts, mocks, ports, sandbox };
         fixture.lay_out(host).doing("set up the sandbox")?;
         fixture.serve(authority).doing("start the mocks")?;
         let mut given = Vec::new();
@@ -148,6 +152,15 @@ impl Fixture {
             Content::Folder | Content::Repository | Content::WorktreeOf(_) | Content::Removed => return Ok(None),
         };
         Ok(Some(GivenFile { path: path.display().to_string(), text }))
+    }
+
+    /// Tells the model which prompt a step gives the host, so that it can tell the turn from side requests.
+    pub fn tell_model_of(&self, step: &PlannedStep) {
+        if !matches!(step.action, Action::Wait | Action::Write(_) | Action::Release(_)) {
+            // What an earlier step captured is not filled in here.
+            let prompt = step.prompt.as_deref().filter(|prompt| self.passes_prompts && !prompt.contains("{{"));
+            self.model.expect_prompt(prompt);
+        }
     }
 
     /// Returns once all that has been delivered to a mock, the model or the browser is in the journal.

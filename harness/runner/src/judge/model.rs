@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hostcheck_mocks::{Event, OfferedTool};
+use hostcheck_mocks::{Event, MAIN_CONVERSATION, OfferedTool};
 
 use super::finding::Findings;
 use crate::evidence::Observed;
@@ -10,31 +10,54 @@ use crate::parse::check::{ModelCheck, ResultCheck};
 use crate::parse::key_path::KeyPath;
 
 pub fn judge(check: &ModelCheck, at: &KeyPath, events: &[Observed], findings: &mut Findings) {
+    let name = check.conversation.as_deref().unwrap_or(MAIN_CONVERSATION);
+    let events: Vec<&Observed> = events.iter().filter(|it| conversation_of(it.event()) == Some(name)).collect();
     let (mut requests, mut texts, mut offered) = (Vec::new(), Vec::new(), Vec::new());
-    for observed in events {
-        if let Event::ModelRequest { tools, text, .. } = observed.event() {
-            requests.push(observed);
-            texts.push(text.as_str());
-            offered.extend(tools);
+    // A request is recorded when its search has ended. One whose search never ends was made all the same.
+    let mut is_searching = false;
+    for &observed in &events {
+        match observed.event() {
+            Event::ModelRequest { tools, text, .. } => {
+                requests.push(observed);
+                texts.push(text.as_str());
+                offered.extend(tools);
+                is_searching = false;
+            }
+            Event::ModelSearch { .. } => is_searching = true,
+            Event::ModelFound { text, is_error: Some(true), .. } if !check.not_offered.is_empty() => {
+                findings.about(&[observed], |findings| {
+                    let expected = "a tool search that shows what is on offer";
+                    findings.add(at.key("not_offered"), expected, format_args!("the error {text:?}"));
+                });
+            }
+            _ => {}
         }
     }
     findings.about(&requests, |findings| {
-        findings.count_of(
-            "of the turn's requests to the model",
-            at.key("requests"),
-            check.requests,
-            requests.len() as u64,
-        )
+        let count = requests.len() as u64 + u64::from(is_searching);
+        findings.count_of("of the turn's requests to the model", at.key("requests"), check.requests, count)
     });
     if requests.is_empty() && check.reads_requests() {
-        return findings.add(at.clone(), "a request to the model", "none");
+        let seen = if is_searching { "a tool search that the host did not answer" } else { "none" };
+        return findings.add(at.clone(), "a request to the model", seen);
     }
     findings.about(&requests, |findings| {
         judge_tools(check, at, &offered, findings);
         findings.mismatch(at.key("text"), check.text.as_ref().and_then(|it| it.mismatch(Some(&texts.join("\n")))));
     });
     for (call, wanted) in check.results.iter().enumerate() {
-        judge_result(wanted, &at.key("results").index(call), call, events, findings);
+        judge_result(wanted, &at.key("results").index(call), call, &events, findings);
+    }
+}
+
+fn conversation_of(event: &Event) -> Option<&str> {
+    match event {
+        Event::ModelRequest { conversation, .. }
+        | Event::ModelSearch { conversation, .. }
+        | Event::ModelFound { conversation, .. }
+        | Event::ModelMiss { conversation, .. }
+        | Event::ModelResult { conversation, .. } => Some(conversation),
+        _ => None,
     }
 }
 
@@ -64,9 +87,9 @@ fn is_named(offered: &OfferedTool, name: &str) -> bool {
     }
 }
 
-fn judge_result(wanted: &ResultCheck, at: &KeyPath, call: usize, events: &[Observed], findings: &mut Findings) {
+fn judge_result(wanted: &ResultCheck, at: &KeyPath, call: usize, events: &[&Observed], findings: &mut Findings) {
     let mut seen_instead = "none";
-    for observed in events.iter().rev() {
+    for &observed in events.iter().rev() {
         match observed.event() {
             Event::ModelResult { index, text, is_error, .. } if *index == call => {
                 return findings.about(&[observed], |findings| {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hostcheck_mocks::Event;
+use hostcheck_mocks::{Event, MAIN_CONVERSATION};
 
 use super::redact::Redactor;
 use crate::evidence::{Evidence, Observed};
@@ -77,12 +77,20 @@ fn host_moments(evidence: &Evidence) -> Vec<(usize, Moment)> {
 fn describe(observed: &Observed) -> String {
     match observed.event() {
         Event::Received { message, .. } | Event::Sent { message, .. } => message.to_string(),
-        Event::ModelRequest { tools, .. } => {
+        Event::ModelRequest { conversation, tools, .. } => {
             let names = |of_mocks: bool| -> Vec<&str> {
                 tools.iter().filter(|it| it.mock.is_some() == of_mocks).map(|it| it.name.as_str()).collect()
             };
-            format!("offered {:?} beside {}", names(true), abridged(&format!("{:?}", names(false)), 300))
+            let whose = if conversation == MAIN_CONVERSATION { String::new() } else { format!(" to {conversation}") };
+            format!("offered {:?} beside {}{whose}", names(true), abridged(&format!("{:?}", names(false)), 300))
         }
-        _ => observed.fields().to_string(),
+        _ => {
+            // Only a sub-agent is worth naming.
+            let mut fields = observed.fields().clone();
+            if let Some(fields) = fields.as_object_mut() {
+                fields.retain(|key, value| key != "conversation" || value != MAIN_CONVERSATION);
+            }
+            fields.to_string()
+        }
     }
 }

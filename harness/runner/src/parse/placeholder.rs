@@ -12,6 +12,8 @@ pub enum Place {
     /// The path of a file that an adapter writes.
     AdapterPath,
     Reference,
+    /// The arguments in `[tools]`.
+    Tools,
     /// A server's entry, and the commands that add one.
     ServerEntry,
     /// The settings and commands that concern one server.
@@ -103,7 +105,9 @@ const TABLE: &[(&str, Label, Meaning, &[Place])] = &[
     ("hostcheck", Label::None, Meaning::Hostcheck, &[Adapter]),
     ("adapter_dir", Label::None, Meaning::AdapterFolder, &[Adapter]),
     ("cache", Label::None, Meaning::Cache, &[Adapter]),
-    ("name", Label::None, Local, &[Reference, Add]),
+    ("name", Label::None, Local, &[Reference, Add, Tools]),
+    ("names", Label::None, Local, &[Tools]),
+    ("task", Label::None, Local, &[Tools]),
     ("default", Label::None, Local, &[Reference]),
     ("server", Label::None, Local, &[ServerEntry, OfServer]),
     ("command", Label::None, Local, &[ServerEntry]),
@@ -119,7 +123,7 @@ const TABLE: &[(&str, Label, Meaning, &[Place])] = &[
     ("ms", Label::None, Local, &[TimeoutSetting]),
     ("seconds", Label::None, Local, &[TimeoutSetting]),
     ("tool", Label::None, Local, &[DenySetting, Call]),
-    ("arguments", Label::None, Local, &[Call]),
+    ("arguments", Label::None, Local, &[Call, Tools]),
 ];
 
 /// The stand-in browser's path below the sandbox.

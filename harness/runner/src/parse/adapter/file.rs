@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::install::Install;
 use super::scope::ScopeFile;
+use super::tools::Tools;
 use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::env::EnvChanges;
 use crate::parse::expression::Expression;
@@ -33,6 +34,7 @@ pub struct Adapter {
     pub version: Version,
     /// The host talks to the scripted model.
     pub model: bool,
+    pub tools: Tools,
     /// What the host documents or supports.
     pub features: Vec<String>,
     /// A missing or orphaned golden fails the run.

@@ -3,6 +3,7 @@
 mod file;
 mod install;
 mod scope;
+mod tools;
 mod validate;
 
 pub use self::file::{Adapter, Answer, Command, CommandName, FileContents, Session, SettingName};

@@ -44,6 +44,7 @@ fn check(adapter: &Adapter, rulebook: &Rulebook) -> Result<(), Mistake> {
     for (index, feature) in adapter.features.iter().enumerate() {
         rulebook.feature(feature).map_err(|cause| (KeyPath::of("features").index(index), cause))?;
     }
+    adapter.tools.check()?;
     for (index, path) in adapter.hide.iter().enumerate() {
         let is_in_etc = Path::new(path).parent() == Some(Path::new("/etc")) && !path.ends_with("..");
         require(is_in_etc, &KeyPath::of("hide").index(index), "expected a folder directly in /etc")?;
@@ -81,6 +82,7 @@ fn check_path(path: &str, local: &[Place], at: &KeyPath) -> Result<(), Mistake> 
 /// The places that a part of the file counts as, beside `Place::Adapter`.
 fn places(section: &str, name: &str) -> &'static [Place] {
     match section {
+        "tools" => &[Place::Tools],
         "reference" => &[Place::Reference],
         "server" => &[Place::ServerEntry],
         "session" => command_places(CommandName::Turn),

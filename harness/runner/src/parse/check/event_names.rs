@@ -1,6 +1,6 @@
 //! What the journal's kinds of event are called in a sentence.
 
-const NAMES: [(&str, &str); 28] = [
+const NAMES: [(&str, &str); 31] = [
     ("start", "start of a server"),
     ("launcher", "start of a launcher"),
     ("eof", "end of a server's input"),
@@ -26,6 +26,9 @@ const NAMES: [(&str, &str); 28] = [
     ("model_request", "request to the model"),
     ("model_aside", "side request to the model"),
     ("model_rejected", "refusal by the model API"),
+    ("model_search", "tool search by the model"),
+    ("model_found", "answer to a tool search"),
+    ("model_handback", "end of a sub-agent"),
     ("model_call", "tool call by the model"),
     ("model_miss", "miss of a tool by the model"),
     ("model_result", "tool result for the model"),

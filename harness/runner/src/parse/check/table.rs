@@ -149,6 +149,8 @@ impl MockCheck {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelCheck {
+    /// The conversation that the other keys are about: `main` (the default), or a sub-agent such as `agent-1`.
+    pub conversation: Option<String>,
     pub requests: Option<Count>,
     /// `MOCK/TOOL`, or a name as the model sees it.
     pub offered: OneOrMany<String>,
@@ -159,7 +161,7 @@ pub struct ModelCheck {
     pub text: Option<Text>,
 }
 
-fill_fields!(ModelCheck { requests, offered, not_offered, results, text });
+fill_fields!(ModelCheck { conversation, requests, offered, not_offered, results, text });
 
 impl ModelCheck {
     /// Whether it asks about the content of the host's requests.

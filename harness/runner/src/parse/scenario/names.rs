@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use hostcheck_mocks::{CLIENT_METHODS, Call};
+use hostcheck_mocks::{CLIENT_METHODS, Call, MAIN_CONVERSATION};
 
 use super::case::Case;
 use super::file::{Content, FileEntry};
@@ -91,6 +91,9 @@ impl Names<'_> {
     }
 
     fn check_call(&self, call: &Call, at: &KeyPath) -> Result<(), Mistake> {
+        for (index, delegated) in call.delegate.iter().flatten().enumerate() {
+            self.check_call(delegated, &at.key("delegate").index(index))?;
+        }
         call.mock.iter().try_for_each(|mock| self.mock(mock, &at.key("mock")))?;
         let Some(tool) = &call.tool else { return Ok(()) };
         match self.tool(call.mock.as_deref(), tool, &at.key("tool")) {
@@ -108,6 +111,7 @@ impl Names<'_> {
             called.try_for_each(|tool| self.tool(Some(mock), tool, &at.key("called")))?;
         }
         if let Some(model) = &table.model {
+            model.conversation.iter().try_for_each(|name| self.conversation(name, &at.key("model")))?;
             for (key, names) in [("offered", &model.offered), ("not_offered", &model.not_offered)] {
                 let at = at.key("model").key(key);
                 for (mock, tool) in names.iter().filter_map(|name| name.split_once('/')) {
@@ -118,6 +122,16 @@ impl Names<'_> {
         }
         let mut events = table.event.iter().enumerate();
         events.try_for_each(|(index, check)| self.check_event(check, &at.key("event").index(index)))
+    }
+
+    fn conversation(&self, name: &str, at: &KeyPath) -> Result<(), Mistake> {
+        let agents = |step: &Step| {
+            let calls = step.calls.iter().flatten().flat_map(Call::with_delegated);
+            calls.filter(|call| call.delegate.is_some()).count()
+        };
+        let most = self.case.steps.iter().map(agents).max().unwrap_or_default();
+        let is_known = name == MAIN_CONVERSATION || (1..=most).any(|number| name == format!("agent-{number}"));
+        require(is_known, &at.key("conversation"), "expected `main`, or `agent-N` for a step's Nth `delegate`")
     }
 
     fn check_event(&self, check: &EventCheck, at: &KeyPath) -> Result<(), Mistake> {
@@ -140,7 +154,7 @@ impl Names<'_> {
     }
 
     fn is_called_though_absent(&self, tool: &str) -> bool {
-        let mut calls = self.case.steps.iter().flat_map(|step| step.calls.iter().flatten());
+        let mut calls = self.case.steps.iter().flat_map(|step| step.calls.iter().flatten()).flat_map(Call::with_delegated);
         calls.any(|call| call.absent && call.tool.as_deref() == Some(tool))
     }
 
@@ -204,7 +218,7 @@ fn check_barriers(case: &Case) -> Result<(), Mistake> {
     }
     for step in &case.steps {
         let placed = |barrier| (barrier, step.origin.clone());
-        for call in step.calls.iter().flatten() {
+        for call in step.calls.iter().flatten().flat_map(Call::with_delegated) {
             awaited.extend(call.hold.clone().map(placed));
             released.extend(call.release.clone().map(placed));
         }

@@ -6,8 +6,10 @@
 const OUTWARD = new Set([
   "start", "eof", "signal", "received", "unreadable", "malformed", "http", "stream_closed", "oauth_metadata",
   "oauth_register", "oauth_token", "oauth_revoke", "browser_opened", "model_request", "model_aside", "model_result",
+  "model_found",
 ]);
-const INWARD = new Set(["sent", "http_response", "refused", "model_call", "model_rejected", "model_done"]);
+const INWARD = new Set(["sent", "http_response", "refused", "model_call", "model_rejected", "model_done",
+  "model_search", "model_handback"]);
 
 /**
  * @param {Moment[]} timeline

@@ -43,8 +43,9 @@ pub fn stages(adapter: &Adapter) -> Vec<Stage> {
             ..stage(
                 "reaches the model",
                 "turn = {}\nexpect.model.offered = 'probe/echo'",
-                "If there is a `model_request` above, the model was reached but not offered the tool: turn off the host's \
-                 tool search or deferral, often with a key in `server.stdio`. If there is none, point the host at \
+                "If there is a `model_request` above, the model was reached but not offered the tool: describe the host's \
+                 tool search in `tools.search` or `tools.code` (see docs/model.md). If there is only a `model_aside`, \
+                 the request had no tools or lacked the prompt. If there is neither, point the host at \
                  {{model}} with a dummy key, in `env` or `file`; most OpenAI-style hosts want {{model}}/v1. For a \
                  client with no model loop, remove `model` and give `command.connect`.",
             )
