@@ -69,6 +69,7 @@ impl<'a> StepRunner<'a> {
         if let Some(calls) = &step.calls {
             self.fixture.model.script(self.progress.captures.fill(calls).map_err(Stop::Error)?.into_owned());
         }
+        self.fixture.tell_model_of(step);
         let awaited = Observation { until: step.observation.until.clone(), ..Observation::default() };
         let awaited = self.progress.captures.fill(&awaited).map_err(Stop::Error)?;
         let action = self.progress.captures.fill(&step.action).map_err(Stop::Error)?;

@@ -36,6 +36,8 @@ pub struct PlannedStep {
     pub session: Option<String>,
     /// The model's new script.
     pub calls: Option<Vec<Call>>,
+    /// The prompt that the model will see, where that is known.
+    pub prompt: Option<String>,
     pub observation: Observation,
 }
 

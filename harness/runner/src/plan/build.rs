@@ -117,9 +117,19 @@ fn plan_step(step: &Step, commands: &mut Commands<'_, '_>) -> PlannedStep {
     }
     let (intent, calls) = (resolver.filled(&step.intent), resolver.filled(&step.calls));
     let observation = resolver.filled(&step.observation);
+    if calls.iter().flatten().any(|call| call.delegate.is_some()) {
+        resolver.require(resolver.adapter.tools.delegate.as_ref(), "tools.delegate");
+    }
+    let prompt = prompt_of(&intent);
     // Where there is no action, a reason to skip has been noted, and the plan is dropped.
     let action = commands.action(intent, calls.as_deref().unwrap_or_default()).unwrap_or(Action::Wait);
-    PlannedStep { action, name: step.intent.name(), session: step.session.clone(), calls, observation }
+    PlannedStep { action, name: step.intent.name(), session: step.session.clone(), calls, prompt, observation }
+}
+
+/// A host replaces a slash command with other text, so that is no prompt to look for.
+fn prompt_of(intent: &Intent) -> Option<String> {
+    let (Intent::Start(HostCommand::Turn(prompt), _) | Intent::SessionTurn(prompt)) = intent else { return None };
+    (!prompt.starts_with('/')).then(|| prompt.clone())
 }
 
 fn finish(resolver: Resolver<'_>) -> Result<(), NoPlan> {
