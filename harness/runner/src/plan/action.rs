@@ -41,7 +41,16 @@ pub struct PlannedStep {
     pub session: Option<String>,
     /// The model's new script.
     pub calls: Option<Vec<Call>>,
+    pub prompt: StepPrompt,
     pub observation: Observation,
+}
+
+/// The prompt that the model will see from a step on.
+pub enum StepPrompt {
+    Known(String),
+    Unknown,
+    /// The step begins no turn.
+    Unchanged,
 }
 
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::action::{Action, Plan, PlannedStep};
+use super::action::{Action, Plan, PlannedStep, StepPrompt};
 use super::bindings::{Bindings, PortUse};
 use super::commands::Commands;
 use super::config::Config;
@@ -15,7 +15,7 @@ use super::skip::SkipReason;
 use crate::parse::adapter::InterfaceName;
 use crate::parse::placeholder::{Meaning, Placeholder};
 use crate::parse::rulebook::Rulebook;
-use crate::parse::scenario::{Case, Content, FileEntry, HostCommand, Intent, Observation, Step};
+use crate::parse::scenario::{Case, Content, FileEntry, HostCommand, Intent, Observation, Request, Step};
 
 #[derive(Debug)]
 pub enum NoPlan {
@@ -128,9 +128,26 @@ fn plan_step(step: &Step, interface: Option<InterfaceName>, commands: &mut Comma
     }
     let (intent, calls) = (resolver.filled(&step.intent), resolver.filled(&step.calls));
     let observation = resolver.filled(&step.observation);
+    if calls.iter().flatten().any(|call| call.delegate.is_some()) {
+        resolver.require(resolver.adapter.tools.delegate.as_ref(), "tools.delegate");
+    }
+    let prompt = prompt_of(&intent);
     // Where there is no action, a reason to skip has been noted, and the plan is dropped.
     let action = commands.action(intent, calls.as_deref().unwrap_or_default(), interface).unwrap_or(Action::Wait);
-    PlannedStep { action, name: step.intent.name(), session: step.session.clone(), calls, observation }
+    PlannedStep { action, name: step.intent.name(), session: step.session.clone(), calls, prompt, observation }
+}
+
+fn prompt_of(intent: &Intent) -> StepPrompt {
+    match intent {
+        Intent::Start(HostCommand::Turn(prompt) | HostCommand::Resume(prompt), _)
+        | Intent::Request(Request::Turn(prompt))
+            // A host replaces a slash command with other text, and what a step captured is not filled in yet.
+            if !prompt.starts_with('/') && !prompt.contains("{{") => StepPrompt::Known(prompt.clone()),
+        Intent::Start(..) | Intent::Input(_) | Intent::Request(Request::Turn(_) | Request::UsePrompt(_)) => {
+            StepPrompt::Unknown
+        }
+        _ => StepPrompt::Unchanged,
+    }
 }
 
 fn finish(resolver: Resolver<'_>) -> Result<(), NoPlan> {

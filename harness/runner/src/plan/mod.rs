@@ -13,7 +13,7 @@ mod resolver;
 mod sessions;
 mod skip;
 
-pub use self::action::{AcpStart, Action, Dialogue, Exchange, Launch, Plan, PlannedStep, Readiness};
+pub use self::action::{AcpStart, Action, Dialogue, Exchange, Launch, Plan, PlannedStep, Readiness, StepPrompt};
 pub use self::bindings::{Bindings, PortUse};
 pub use self::build::{NoPlan, goal, observations, plan, ports_needed, reasons_to_skip};
 pub use self::host::HostProfile;
