@@ -27,7 +27,7 @@ pub struct BisectArgs {
     /// The earlier version
     #[arg(long, value_name = "VERSION")]
     old: String,
-    /// The later version, or an npm tag such as `latest`
+    /// The later version, or a tag such as `latest`
     #[arg(long, value_name = "VERSION")]
     new: String,
     /// Your own scenarios and rules, beside the bundled ones

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use hostcheck_runner::error::Result;
-use hostcheck_runner::install::{Npm, Package};
+use hostcheck_runner::install::Package;
 use hostcheck_runner::report::terminal::foreign;
 use hostcheck_runner::results::Exit;
 use hostcheck_runner::{Bundle, watch_for_interrupt};
@@ -18,7 +18,7 @@ Examples:
   hostcheck host install claude-code             the pinned version, which `run --host claude-code` then finds
   hostcheck host install codex@latest")]
 pub struct InstallArgs {
-    /// A bundled host or an adapter file, with a version or an npm tag [default: the version that the adapter pins]
+    /// A bundled host or an adapter file, with a version or a tag [default: the version that the adapter pins]
     #[arg(value_name = "NAME[@VERSION]")]
     host: String,
     /// Your own scenarios and rules, if the adapter names their features
@@ -33,12 +33,12 @@ pub fn run(args: &InstallArgs, bundle: &Bundle) -> Result<Exit> {
     };
     let package = Package::of_host(host, bundle, &args.scenarios)?;
     let interrupted = watch_for_interrupt()?;
-    let version = package.resolve(wanted.unwrap_or(&package.pinned_version), || Npm::find(&interrupted))?;
+    let version = package.resolve(wanted.unwrap_or(&package.pinned_version), &interrupted)?;
     let installation = package.destination(&version, bundle)?;
     if !installation.is_complete() {
-        let npm = Npm::find(&interrupted)?;
+        let installer = package.installer(&interrupted)?;
         note(&format!("installing {}", installation.spec));
-        installation.install(&npm)?;
+        installation.install(&*installer)?;
     }
     match version == package.pinned_version {
         true => note(&format!("{} is installed, and `hostcheck run --host {host}` finds it", installation.spec)),

@@ -1,6 +1,5 @@
 //! A whole search: listing the versions, installing and testing them, and telling the result.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use tokio_util::sync::CancellationToken;
@@ -11,11 +10,10 @@ use super::search::{Finding, Tester, search};
 use super::trial::{BisectOptions, run_case};
 use crate::corpus::{Bundle, Corpus, Filter};
 use crate::error::{Error, Result, suggestion};
-use crate::install::{Npm, Package};
+use crate::install::{Installer, Package};
 use crate::os::watch_for_interrupt;
 use crate::report::diff::{Comparison, Side};
 use crate::results::{CaseResult, Outcome, Results};
-use crate::version::compare;
 
 pub struct Conclusion {
     /// Terminal text that compares the two versions at the boundary.
@@ -29,14 +27,23 @@ pub fn bisect(options: &BisectOptions, bundle: &Bundle, progress: fn(&str)) -> R
     require_one_case(options, bundle)?;
     let package = Package::of_host(&options.host, bundle, &options.scenarios)?;
     let interrupted = watch_for_interrupt()?;
-    let npm = Npm::find(&interrupted)?;
-    let [old, new] = [&options.old, &options.new].map(|end| package.resolve(end, || Npm::find(&interrupted)));
-    let versions = versions_between(&old?, &new?, npm.published_versions(&package.name)?, &package.name)?;
+    let installer = package.installer(&interrupted)?;
+    let [old, new] = [&options.old, &options.new].map(|end| package.resolve(end, &interrupted));
+    let versions = versions_between(&old?, &new?, &installer.published_versions(&package.name)?, &package)?;
     progress(&format!("searching {} versions of {}", versions.len(), package.name));
 
     let cache = Cache::open(&package)?;
-    let mut trials =
-        Trials { options, bundle, package, npm, cache, versions, interrupted, progress, results: BTreeMap::new() };
+    let mut trials = Trials {
+        options,
+        bundle,
+        package,
+        installer,
+        cache,
+        versions,
+        interrupted,
+        progress,
+        results: BTreeMap::new(),
+    };
     let finding = search(trials.versions.len(), options.repeat, &mut trials);
     let mut worth_keeping = vec![0, trials.versions.len() - 1];
     if let Ok(Finding::Boundary { before, after, .. }) = finding {
@@ -64,24 +71,24 @@ fn require_one_case(options: &BisectOptions, bundle: &Bundle) -> Result<()> {
 }
 
 /// Oldest first, with both ends. Pre-releases between them are left out: they lie on other branches.
-fn versions_between(old: &str, new: &str, mut published: Vec<String>, package: &str) -> Result<Vec<String>> {
-    if let Some(unknown) = [old, new].into_iter().find(|end| !published.iter().any(|version| version == end)) {
-        return Err(Error::Input(format!("{package} has no published version {unknown}")));
-    }
-    let is_before = |a: &str, b: &str| compare(a, b) == Some(Ordering::Less);
-    if !is_before(old, new) {
+fn versions_between(old: &str, new: &str, published: &[String], package: &Package) -> Result<Vec<String>> {
+    let place = |end: &str| {
+        let found = published.iter().position(|version| version == end);
+        found.ok_or_else(|| Error::Input(format!("{} has no published version {end}", package.name)))
+    };
+    let (first, last) = (place(old)?, place(new)?);
+    if first >= last {
         return Err(Error::Input(format!("--old {old} must be earlier than --new {new}, also in a search for a fix")));
     }
-    published.retain(|it| Package::is_version(it) && !it.contains('-') && is_before(old, it) && is_before(it, new));
-    published.sort_by(|a, b| compare(a, b).unwrap_or(Ordering::Equal));
-    Ok([vec![old.to_owned()], published, vec![new.to_owned()]].concat())
+    let between = published[first + 1..last].iter().filter(|version| package.registry.is_release(version));
+    Ok([&published[first]].into_iter().chain(between).chain([&published[last]]).cloned().collect())
 }
 
 struct Trials<'a> {
     options: &'a BisectOptions,
     bundle: &'a Bundle,
     package: Package,
-    npm: Npm,
+    installer: Box<dyn Installer>,
     cache: Cache,
     versions: Vec<String>,
     interrupted: CancellationToken,
@@ -117,7 +124,7 @@ impl Trials<'_> {
         let found = self.package.find(version, self.bundle);
         let installation = found.unwrap_or_else(|| self.package.below(&self.cache.folder, version));
         if !installation.is_complete() {
-            installation.install(&self.npm)?;
+            installation.install(&*self.installer)?;
         }
         let results = run_case(self.options, self.bundle, &installation.program(), times, &self.interrupted)?;
         let cannot = |cause: &str| Err(Error::Harness(cause.to_owned()));

@@ -34,7 +34,7 @@ fn without_golden_folder(mut results: Results, golden: &Path) -> Results {
     results
 }
 
-/// In a process of its own, because a run moves its process into a network namespace, where npm reaches nothing.
+/// In a process of its own, because a run moves its process into a network namespace, where installers reach nothing.
 pub fn run_case(
     options: &BisectOptions,
     bundle: &Bundle,

@@ -5,7 +5,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::npm::Npm;
+use super::installer::Installer;
+use super::pip::INTERPRETER;
+use super::registry::Registry;
 use crate::error::{Doing, Error, Result};
 
 /// The file that names the package and version in a finished folder.
@@ -13,8 +15,11 @@ const STAMP: &str = "installed";
 
 pub struct Installation {
     pub folder: PathBuf,
-    /// `PACKAGE@VERSION`
+    /// The package and its version, as its registry spells them.
     pub spec: String,
+    /// More packages, spelled the same way.
+    pub(super) with: Vec<String>,
+    pub(super) registry: Registry,
     pub(super) bin: String,
     pub(super) run_scripts: bool,
 }
@@ -47,11 +52,27 @@ impl Installation {
     }
 
     pub fn is_complete(&self) -> bool {
-        fs::read_to_string(self.folder.join(STAMP)).is_ok_and(|spec| spec == self.spec) && self.program().is_file()
+        let Ok(place) = self.folder.canonicalize() else { return false };
+        let is_stamped = fs::read_to_string(place.join(STAMP)).is_ok_and(|stamp| stamp == self.stamp(&place));
+        let has_lost_python = self.registry == Registry::Pypi && !place.join(INTERPRETER).is_file();
+        is_stamped && self.program().is_file() && !has_lost_python
+    }
+
+    fn specs(&self) -> Vec<String> {
+        [&self.spec].into_iter().chain(&self.with).cloned().collect()
+    }
+
+    /// A virtual environment works only in the place that it was made for, so its stamp names that too.
+    fn stamp(&self, place: &Path) -> String {
+        let specs = self.specs().join(" ");
+        match self.registry {
+            Registry::Npm => specs,
+            Registry::Pypi => format!("{specs} in {}", place.display()),
+        }
     }
 
     /// Installs beside the folder and then renames, so that a failure leaves what was there.
-    pub fn install(&self, npm: &Npm) -> Result<()> {
+    pub fn install(&self, installer: &dyn Installer) -> Result<()> {
         let what = format!("install {} in {}", self.spec, self.folder.display());
         let lock = open_lock(&self.folder).doing(&what)?;
         lock.lock().doing(&what)?;
@@ -59,14 +80,16 @@ impl Installation {
         if self.is_complete() {
             return Ok(());
         }
-        let draft = self.fresh_draft().doing(&what)?;
+        let parent = parent_of(&self.folder).canonicalize().doing(&what)?;
+        let place = parent.join(self.folder.file_name().unwrap_or_default());
+        let draft = self.fresh_draft(&parent).doing(&what)?;
         let new = draft.path().join("new");
         fs::create_dir(&new).doing(&what)?;
-        npm.install(&self.spec, &new, self.run_scripts)?;
+        installer.install(&self.specs(), &new, &place, self.run_scripts)?;
         if !new.join(&self.bin).is_file() {
             return Err(Error::Harness(format!("{} has no {} once it is installed", self.spec, self.bin)));
         }
-        fs::write(new.join(STAMP), &self.spec).doing(&what)?;
+        fs::write(new.join(STAMP), self.stamp(&place)).doing(&what)?;
         if self.folder.exists() {
             fs::rename(&self.folder, draft.path().join("old")).doing(&what)?;
         }
@@ -80,8 +103,8 @@ impl Installation {
     }
 
     /// Also removes the drafts of installs that were killed. The caller holds the lock, so none is in use.
-    fn fresh_draft(&self) -> io::Result<tempfile::TempDir> {
-        let (parent, prefix) = (parent_of(&self.folder), hidden_name(&self.folder, "draft-"));
+    fn fresh_draft(&self, parent: &Path) -> io::Result<tempfile::TempDir> {
+        let prefix = hidden_name(&self.folder, "draft-");
         for entry in fs::read_dir(parent)?.flatten() {
             if entry.file_name().to_string_lossy().starts_with(&prefix) {
                 let _ = fs::remove_dir_all(entry.path());

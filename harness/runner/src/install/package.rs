@@ -1,36 +1,50 @@
-//! The npm package that an adapter pins, and where its versions are installed.
+//! The package that an adapter pins, and where its versions are installed.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use tokio_util::sync::CancellationToken;
 
 use super::installation::{Installation, cache_folder};
+use super::installer::Installer;
 use super::npm::Npm;
+use super::pip::Pip;
+use super::registry::Registry;
 use crate::corpus::{Bundle, Corpus, LoadedAdapter, load_adapter};
 use crate::error::{Error, Result};
-
-// Both become arguments of npm and a version names a folder, so neither may be an option, a path or a URL.
-static PACKAGE: LazyLock<Regex> = LazyLock::new(|| expression(r"^(@\w[\w.-]*/)?\w[\w.-]*$"));
-static VERSION: LazyLock<Regex> = LazyLock::new(|| expression(r"^\d+\.\d+\.\d+([-+][\w.+-]+)?$"));
-static TAG: LazyLock<Regex> = LazyLock::new(|| expression(r"^[a-z][a-z-]+$"));
-
-fn expression(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the expression is valid")
-}
+use crate::parse::adapter::Install;
 
 pub struct Package {
     /// The name of the adapter that pins it.
     pub host: String,
-    /// Its name on npm.
+    pub registry: Registry,
+    /// Its name in the registry.
     pub name: String,
     pub pinned_version: String,
     /// The adapter has a command that prints the host's version.
     pub tells_version: bool,
     /// What to give `host install`.
     given_as: String,
-    bin: String,
-    run_scripts: bool,
+    install: Install,
+}
+
+/// The registry that `install` names, or what is wrong with it.
+fn checked_registry(install: &Install) -> Result<Registry, String> {
+    let (registry, key, pin) = match (&install.npm, &install.pypi) {
+        (Some(npm), None) => (Registry::Npm, "npm", npm),
+        (None, Some(pypi)) => (Registry::Pypi, "pypi", pypi),
+        _ => return Err("`install` needs either `npm` or `pypi`".to_owned()),
+    };
+    let mut pins = [(key, pin)].into_iter().chain(install.with.iter().map(|pin| ("with", pin)));
+    if let Some((key, found)) = pins.find(|(_, pin)| !registry.is_pin(pin)) {
+        return Err(format!("`install.{key}` is `{found}`, expected a form like `acme{}1.2.3`", registry.separator()));
+    }
+    match &install.python {
+        Some(_) if registry == Registry::Npm => Err("`install.python` is only for `pypi`".to_owned()),
+        Some(found) if !registry.is_release(found) => {
+            Err(format!("`install.python` is `{found}`, expected the oldest version that will do, like `3.12`"))
+        }
+        _ => Ok(registry),
+    }
 }
 
 impl Package {
@@ -44,33 +58,35 @@ impl Package {
     pub(crate) fn of(loaded: &LoadedAdapter) -> Result<Option<Self>> {
         let adapter = &loaded.profile.adapter;
         let Some((install, host)) = adapter.install.as_ref().zip(loaded.pinned_by.as_ref()) else { return Ok(None) };
-        let parts = install.npm.rsplit_once('@').filter(|(name, pin)| PACKAGE.is_match(name) && VERSION.is_match(pin));
-        let Some((name, version)) = parts else {
-            let found = &install.npm;
-            return Err(Error::Input(format!("{host}: `install.npm` is `{found}`, expected a form like `acme@1.2.3`")));
-        };
+        let registry = checked_registry(install).map_err(|cause| Error::Input(format!("{host}: {cause}")))?;
+        let (name, version) = install.pin().expect("the pin has been checked");
         Ok(Some(Self {
             host: host.clone(),
+            registry,
             name: name.to_owned(),
             pinned_version: version.to_owned(),
             tells_version: adapter.version.args.is_some() && adapter.version.fixed.is_none(),
             given_as: if loaded.folder.is_some() { "ADAPTER.toml".to_owned() } else { host.clone() },
-            bin: install.bin.clone(),
-            run_scripts: install.scripts.unwrap_or(true),
+            install: install.clone(),
         }))
     }
 
-    pub fn is_version(text: &str) -> bool {
-        VERSION.is_match(text)
+    pub fn installer(&self, interrupted: &CancellationToken) -> Result<Box<dyn Installer>> {
+        Ok(match self.registry {
+            Registry::Npm => Box::new(Npm::find(interrupted)?),
+            Registry::Pypi => Box::new(Pip::find(self.install.python.as_deref().unwrap_or("3"), interrupted)?),
+        })
     }
 
     /// The exact version that a user means by a version or by a tag such as `latest`.
-    pub fn resolve(&self, wanted: &str, npm: impl FnOnce() -> Result<Npm>) -> Result<String> {
-        let version = match TAG.is_match(wanted) {
-            true => npm()?.tagged_version(&self.name, wanted)?,
-            false => wanted.strip_prefix('v').unwrap_or(wanted).to_owned(),
+    pub fn resolve(&self, wanted: &str, interrupted: &CancellationToken) -> Result<String> {
+        let version = if self.registry.is_tag(wanted) {
+            let tagged = self.installer(interrupted)?.tagged_version(&self.name, wanted)?;
+            tagged.ok_or_else(|| Error::Input(format!("{} has no tag `{wanted}`", self.name)))?
+        } else {
+            wanted.strip_prefix('v').unwrap_or(wanted).to_owned()
         };
-        if !Self::is_version(&version) {
+        if !self.registry.is_version(&version) {
             return Err(Error::Input(format!("`{wanted}` is neither a version like 1.2.3 nor a tag like `latest`")));
         }
         Ok(version)
@@ -112,7 +128,14 @@ impl Package {
     }
 
     fn at(&self, folder: PathBuf, version: &str) -> Installation {
-        let spec = format!("{}@{version}", self.name);
-        Installation { folder, spec, bin: self.bin.clone(), run_scripts: self.run_scripts }
+        Installation {
+            folder,
+            spec: format!("{}{}{version}", self.name, self.registry.separator()),
+            // Another version may need other versions of them.
+            with: if version == self.pinned_version { self.install.with.clone() } else { Vec::new() },
+            registry: self.registry,
+            bin: self.install.bin.clone(),
+            run_scripts: self.install.scripts.unwrap_or(true),
+        }
     }
 }

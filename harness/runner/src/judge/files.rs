@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::finding::Findings;
 use crate::evidence::{Evidence, NotKept};
 use crate::parse::check::{Checks, FileCheck};
+use crate::parse::config_format::ConfigFormat;
 use crate::parse::key_path::KeyPath;
 
 /// Files are judged as they were after the last of `steps`. A change counts from the start of the first.
@@ -58,9 +59,10 @@ fn judge_file(
 fn judge_content(check: &FileCheck, at: &KeyPath, text: &str, findings: &mut Findings) {
     findings.mismatch(at.key("text"), check.text.as_ref().and_then(|wanted| wanted.mismatch(Some(text))));
     if let Some(wanted) = &check.json {
-        match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+        let format = ConfigFormat::of(&check.path);
+        match format.read(text) {
             Ok(value) => findings.mismatch(at.key("json"), wanted.mismatch(Some(&value))),
-            Err(cause) => findings.add(at.key("json"), "JSON", format_args!("{cause}, in {text:?}")),
+            Err(cause) => findings.add(at.key("json"), format, format_args!("{cause}, in {text:?}")),
         }
     }
 }

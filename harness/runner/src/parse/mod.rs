@@ -4,6 +4,7 @@
 
 pub mod adapter;
 pub mod check;
+pub mod config_format;
 pub mod config_kind;
 pub mod env;
 pub mod expression;

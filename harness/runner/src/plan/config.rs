@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use super::action::Environment;
 use super::resolver::{Locals, Resolver};
 use super::skip::SkipReason;
-use crate::parse::adapter::{FileContents, SettingName};
+use crate::parse::adapter::{FileContents, SettingName, Shape, name_fields};
+use crate::parse::config_format::ConfigFormat;
 use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::env::EnvChanges;
 use crate::parse::merge::{Lists, merge};
@@ -120,11 +121,25 @@ impl<'a> Config<'a> {
     fn add_scope(&mut self, scope: Scope, servers: Map<String, Value>, changes: &ScopeChanges) {
         let Some(path) = self.resolver.scope_path(scope) else { return };
         let file = &self.resolver.adapter.scope[&scope];
-        let keys = changes.key.clone().unwrap_or_else(|| self.resolver.list(&file.key, &Locals::new()));
-        let nested = keys.into_iter().rfold(servers, |inner, key| Map::from_iter([(key, inner.into())]));
+        if !changes.formats.is_empty() && !changes.formats.contains(&file.format()) {
+            self.resolver.skip(SkipReason::OtherFormat(scope, file.format()));
+        }
+        let own_keys = self.resolver.list(&file.key, &Locals::new());
+        // Going on would test an unchanged file and pass for nothing.
+        if changes.key.as_ref() == Some(&own_keys) {
+            self.resolver.skip(SkipReason::OwnKey);
+        }
+        // A list cannot share the root with the rest of the file, so servers that a case moves there go by name.
+        let shape = if changes.key.as_ref().is_some_and(Vec::is_empty) { Shape::Map } else { file.shape };
+        let keys = changes.key.clone().unwrap_or(own_keys);
+        let nested = keys.into_iter().rfold(shape.arrange(servers), |inner, key| Value::from_iter([(key, inner)]));
         let mut content = self.table(&file.content, &Locals::new());
-        merge(&mut content, nested.into(), Lists::Join);
-        merge(&mut content, changes.extra.clone().into(), Lists::Join);
+        merge(&mut content, nested, Lists::Join);
+        if !content.is_array() {
+            merge(&mut content, changes.extra.clone().into(), Lists::Join);
+        } else if !changes.extra.is_empty() {
+            self.resolver.skip(SkipReason::RootIsList);
+        }
         self.merge_into(path, content);
     }
 
@@ -146,8 +161,7 @@ impl<'a> Config<'a> {
 
     fn entry(&mut self, key: &str, server: &ServerEntry, common: &Value) -> Value {
         let transport = server.transport;
-        let omits_all = server.omit.iter().any(|key| key == "*");
-        let mut entry = self.transport_entry(key, server).filter(|_| !omits_all).unwrap_or(Map::new().into());
+        let mut entry = self.transport_entry(key, server).unwrap_or(Map::new().into());
         merge(&mut entry, common.clone(), Lists::Join);
         for (setting, mut locals) in requested_settings(server) {
             locals.push(("server", Some(server.name(key).into())));
@@ -172,7 +186,12 @@ impl<'a> Config<'a> {
             }
         }
         let locals = self.server_locals(key, server);
-        Some(self.table(template, &locals))
+        if !server.omit.iter().any(|key| key == "*") {
+            return Some(self.table(template, &locals));
+        }
+        // An entry keeps its name in a list, as it does in a map.
+        let is_in_list = adapter.scope.get(&server.scope).is_some_and(|file| file.shape == Shape::List);
+        is_in_list.then(|| self.table(&name_fields(template), &locals))
     }
 
     /// The config files, with the case's changes to them.
@@ -182,13 +201,10 @@ impl<'a> Config<'a> {
         let (changes, unchanged) = (by_path.collect::<IndexMap<_, _>>(), ScopeChanges::default());
         let mut files = Vec::new();
         for (path, document) in std::mem::take(&mut self.documents) {
-            let text = match path.ends_with(".toml") {
-                true => toml::to_string(&document),
-                false => Ok(format!("{document:#}\n")),
-            };
-            match text {
+            let format = ConfigFormat::of(&path);
+            match format.write(&document) {
                 Ok(text) => files.extend(self.changed_file(&path, text, changes.get(&path).unwrap_or(&&unchanged))),
-                Err(cause) => self.resolver.errors.push(format!("could not write {path} as TOML: {cause}")),
+                Err(cause) => self.resolver.errors.push(format!("could not write {path} as {format}: {cause}")),
             }
         }
         files

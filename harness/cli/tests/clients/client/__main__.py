@@ -1,6 +1,6 @@
 """A small MCP client, written from the specification.
 
-    client turn PROMPT | chat | list | call SERVER TOOL ARGUMENTS
+    client turn PROMPT | chat | list | call SERVER TOOL ARGUMENTS | add SERVER COMMAND [NAME=VALUE]...
 
 SPEAKS names its revision (see protocol.py), MODEL_URL its model, and FAULT a fault to plant (see faults.py).
 The project's servers are used only if TRUST_PROJECT is set.
@@ -68,6 +68,10 @@ def main() -> None:
         from faults import FAULTS
 
         FAULTS[fault]()
+    if sys.argv[1:2] == ["add"]:
+        import save
+
+        return save.add(*sys.argv[2:])
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     speaks = SPEAKS[os.environ["SPEAKS"]]

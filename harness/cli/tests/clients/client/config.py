@@ -1,12 +1,18 @@
-"""The servers that the user and a trusted project have configured."""
+"""The servers that the user and a trusted project have configured.
 
-import json
+CONFIG_FORMAT is the extension of the files, CONFIG_KEY their root key, and CONFIG_SHAPE `map` or `list`.
+"""
+
 import os
 from typing import Any, NamedTuple
 
+import formats
 from protocol import warn
 
-FILE = ".client.json"
+FORMAT = os.environ.get("CONFIG_FORMAT", "json")
+FILE = f".client.{FORMAT}"
+KEY = os.environ.get("CONFIG_KEY", "servers")
+IS_LIST = os.environ.get("CONFIG_SHAPE") == "list"
 
 
 class Entry(NamedTuple):
@@ -42,11 +48,12 @@ def project_root() -> str:
 def read(path: str) -> dict[str, Entry]:
     try:
         with open(path, encoding="utf-8-sig") as file:
-            written = json.load(file)["servers"].items()
+            listed = formats.parse(file.read(), FORMAT)[KEY]
+        written = [(fields.pop("name"), fields) for fields in listed] if IS_LIST else listed.items()
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as cause:
-        warn(f"{path} is not a JSON object with `servers`: {cause}")
+        warn(f"{path} has no usable `{KEY}`: {cause}")
         return {}
     servers = {}
     for name, fields in written:

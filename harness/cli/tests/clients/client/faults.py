@@ -1,10 +1,13 @@
 """Faults that a test can plant. Each replaces one function, so that the rest of the client stays correct."""
 
+import os
 from typing import Callable
 
 import config
+import formats
 import mirror
 import model
+import save
 from connection import Connection
 from protocol import Json
 from session import Session
@@ -58,6 +61,36 @@ def offers_nothing() -> None:
     model.offer = lambda servers: {}
 
 
+def careless_reading() -> None:
+    """Passes over, without a word, a file with a byte-order mark, a comment or any bad entry."""
+    read, complaints = config.read, []
+    config.warn = complaints.append
+
+    def read_or_drop(path: str) -> dict[str, config.Entry]:
+        complaints.clear()
+        servers = read(path)
+        if not servers or complaints:
+            return {}
+        with open(path, encoding="utf-8") as file:
+            text = file.read()
+        return {} if text.startswith("\ufeff") or formats.split_comments(text, config.FORMAT)[1] else servers
+
+    config.read = read_or_drop
+
+
+def careless_saving() -> None:
+    """Puts a new file in the place of the old one, whatever that held."""
+    store = save.store
+    save.load = lambda path: ({}, [])
+
+    def replace(path: str, text: str) -> None:
+        store(f"{path}.new", text)
+        os.chmod(f"{path}.new", 0o644)
+        os.replace(f"{path}.new", path)
+
+    save.store = replace
+
+
 FAULTS: dict[str, Callable[[], None]] = {
     "session-for-each-call": session_for_each_call,
     "cancels-initialize": cancels_initialize,
@@ -66,4 +99,6 @@ FAULTS: dict[str, Callable[[], None]] = {
     "no-param-headers": no_param_headers,
     "no-configured-headers": no_configured_headers,
     "offers-nothing": offers_nothing,
+    "careless-reading": careless_reading,
+    "careless-saving": careless_saving,
 }

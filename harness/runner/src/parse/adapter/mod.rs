@@ -2,8 +2,12 @@
 
 mod file;
 mod install;
+mod lists;
 mod scope;
 mod validate;
 
 pub use self::file::{Adapter, Answer, Command, CommandName, FileContents, Session, SettingName};
+pub use self::install::Install;
+pub use self::lists::check_lists;
+pub use self::scope::{Shape, name_fields};
 pub use self::validate::{check_name, read};

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::parse::config_format::ConfigFormat;
 use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::expression::Expression;
 use crate::parse::fill::fill_fields;
@@ -37,7 +38,7 @@ pub struct ServerEntry {
     pub deny: Vec<String>,
     /// `false` leaves out the adapter's `approve` setting.
     pub approved: Option<bool>,
-    /// Keys to drop from the finished entry; `*` drops all that the transport gave.
+    /// Keys to drop from the finished entry; `*` drops all that the transport gave, but for the name of an entry in a list.
     pub omit: Vec<String>,
     /// Merged into the finished entry.
     pub extra: Map<String, Value>,
@@ -100,6 +101,8 @@ impl ServerEntry {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ScopeChanges {
+    /// The case is skipped unless the file has one of these formats. Default any.
+    pub formats: Vec<ConfigFormat>,
     /// The servers go under this key path instead.
     pub key: Option<Vec<String>>,
     /// Merged into the root.
@@ -118,4 +121,4 @@ pub struct ScopeChanges {
     pub mode: Option<u32>,
 }
 
-fill_fields!(ScopeChanges { key, extra, text, replace, prefix, suffix, crlf, path, link, mode });
+fill_fields!(ScopeChanges { formats, key, extra, text, replace, prefix, suffix, crlf, path, link, mode });
