@@ -47,9 +47,11 @@ pub fn load_adapter(host: &str, bundled: &FileTree, rulebook: &Rulebook) -> Resu
     }
     let name = top.adapter.name.clone().unwrap_or_else(|| top.stem());
     adapter::check_name(&name).map_err(|cause| Error::Input(format!("{}: {cause}; set `name`", top.source.name)))?;
+    let profile =
+        HostProfile::new(name, merged).map_err(|cause| Error::Input(format!("{}: {cause}", top.source.name)))?;
+    adapter::check_lists(&profile.adapter).map_err(|(at, cause)| top.source.error_at(&at, cause))?;
     Ok(LoadedAdapter {
-        profile: HostProfile::new(name, merged)
-            .map_err(|cause| Error::Input(format!("{}: {cause}", top.source.name)))?,
+        profile,
         folder: top.folder.clone(),
         pinned_by: layers.iter().find(|layer| layer.adapter.install.is_some()).map(Layer::stem),
         dialect_source: layers.iter().find(|layer| layer.adapter.dialect.is_some()).map(|layer| layer.source.clone()),

@@ -48,6 +48,8 @@ impl Host {
         let args = adapter.args.iter().chain(adapter.command.values().flat_map(|command| &command.args));
         let values = adapter.env.values().filter_map(|value| value.0.as_ref());
         let named = args.chain(values).chain(self.passed_env.iter().map(|(_, value)| value)).map(PathBuf::from);
+        // A script in a virtual environment is run by the Python that the link beside it leads to.
+        let own = own.chain([self.program.with_file_name("python")]);
         let paths = own.chain(self.programs.iter().map(|(_, path)| path.clone())).chain(named);
         paths.filter(|path| path.is_absolute()).flat_map(|path| path.canonicalize().into_iter().chain([path])).collect()
     }

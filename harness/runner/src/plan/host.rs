@@ -4,6 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::parse::adapter::Adapter;
+use crate::parse::config_format::ConfigFormat;
+use crate::parse::config_kind::Scope;
 use crate::parse::template::names_in;
 use crate::results::HostInfo;
 
@@ -23,7 +25,12 @@ pub struct HostProfile {
 
 impl HostProfile {
     pub fn new(name: String, written: Value) -> Result<Self, String> {
-        let adapter = Adapter::deserialize(&written).map_err(|cause| cause.to_string())?;
+        let mut adapter = Adapter::deserialize(&written).map_err(|cause| cause.to_string())?;
+        // The file's extension is the vendor's promise.
+        let is_jsonc = adapter.scope.get(&Scope::User).is_some_and(|file| file.format() == ConfigFormat::Jsonc);
+        if is_jsonc && !adapter.features.iter().any(|feature| feature == "config.jsonc") {
+            adapter.features.push("config.jsonc".to_owned());
+        }
         Ok(Self {
             name,
             version: adapter.version.fixed.clone(),

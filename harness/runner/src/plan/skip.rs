@@ -3,7 +3,8 @@
 use indexmap::IndexSet;
 
 use crate::parse::adapter::SettingName;
-use crate::parse::config_kind::Transport;
+use crate::parse::config_format::ConfigFormat;
+use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::scenario::Os;
 use crate::results::{Untested, Why};
 
@@ -32,6 +33,12 @@ pub enum SkipReason {
     NoModel,
     #[error("this host's config has nothing that matches `{0}`")]
     NothingToReplace(String),
+    #[error("is about another format than the {1} of this host's {0} config")]
+    OtherFormat(Scope, ConfigFormat),
+    #[error("puts the servers under another key, but this host reads that very key")]
+    OwnKey,
+    #[error("adds keys to the root of a config, and this host's is a list")]
+    RootIsList,
 }
 
 pub fn in_words(reasons: &[SkipReason]) -> String {

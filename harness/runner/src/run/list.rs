@@ -55,6 +55,6 @@ pub fn list(bundle: &Bundle, options: &Options, host: Option<&String>) -> Result
 /// A host that runs from its pinned copy has that copy's version.
 fn with_pinned_version(profile: HostProfile) -> HostProfile {
     let pinned = profile.adapter.install.as_ref().filter(|_| profile.adapter.bin.is_none());
-    let pinned = pinned.and_then(|install| Some(install.npm.rsplit_once('@')?.1.to_owned()));
+    let pinned = pinned.and_then(|install| Some(install.pin()?.1.to_owned()));
     HostProfile { version: profile.version.clone().or(pinned), ..profile }
 }
