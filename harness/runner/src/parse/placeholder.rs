@@ -113,6 +113,7 @@ const TABLE: &[(&str, Label, Meaning, &[Place])] = &[
     ("headers", Label::None, Local, &[ServerEntry]),
     ("options", Label::None, Local, &[Command]),
     ("prompt", Label::None, Local, &[Turn]),
+    ("arg_flags", Label::None, Local, &[Add]),
     ("env_flags", Label::None, Local, &[Add]),
     ("header_flags", Label::None, Local, &[Add]),
     ("value", Label::None, Local, &[ValueSetting, Add]),

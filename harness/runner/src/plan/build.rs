@@ -67,7 +67,8 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
 
     let (mut config, mut files) = (Config::new(resolver), Vec::new());
     if case.dialect.is_none() {
-        config.add_servers(&setup, &case.steps.iter().filter_map(added_server).collect::<Vec<_>>());
+        let signed_in: Vec<_> = case.steps.iter().filter_map(signed_in_server).collect();
+        config.add_servers(&setup, &case.steps.iter().filter_map(added_server).collect::<Vec<_>>(), &signed_in);
         files.push(FileEntry::new(bindings.sandbox.below("project"), Content::Repository));
     }
     files.extend(config.files(&setup));
@@ -101,6 +102,13 @@ pub fn goal(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Obse
     let mut resolver = Resolver::new(&host.adapter, bindings);
     let goal = resolver.filled(&case.goal).unwrap_or_default();
     finish(resolver).map(|()| goal)
+}
+
+fn signed_in_server(step: &Step) -> Option<&str> {
+    match &step.intent {
+        Intent::Start(HostCommand::Login(key), _) => Some(key),
+        _ => None,
+    }
 }
 
 fn added_server(step: &Step) -> Option<&str> {

@@ -55,7 +55,10 @@ impl<'a> Commands<'a, '_> {
             HostCommand::Turn(prompt) if adapter.model => (CommandName::Turn, one("prompt", prompt)),
             HostCommand::Turn(_) => self.turn_without_model(calls)?,
             HostCommand::Inventory => (CommandName::Inventory, Locals::new()),
-            HostCommand::Login(key) => (CommandName::Login, server(key)),
+            HostCommand::Login(key) => match self.setup.servers.get(key) {
+                Some(entry) => (CommandName::Login, self.config.server_locals(key, entry)),
+                None => (CommandName::Login, server(key)),
+            },
             HostCommand::Logout(key) => (CommandName::Logout, server(key)),
             HostCommand::Add(key) => self.add(key)?,
             HostCommand::Run(args) => return Some(self.launch(&Command::default(), Locals::new(), args, options)),
@@ -127,6 +130,9 @@ impl<'a> Commands<'a, '_> {
         };
         let command = self.command(name)?;
         let mut locals = self.config.server_locals(key, server);
+        let with_flag =
+            |arg: &String| self.config.resolver.list(&command.arg_flag, &vec![("value", Some(arg.as_str().into()))]);
+        locals.push(("arg_flags", Some(server.args.iter().flat_map(with_flag).collect())));
         let repeated = [
             ("env_flags", "env_flag", &command.env_flag, server.env.clone()),
             ("header_flags", "header_flag", &command.header_flag, server.headers_as_json()),

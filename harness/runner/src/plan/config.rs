@@ -78,8 +78,9 @@ impl<'a> Config<'a> {
             transport.zip(setting.transports.as_ref()).is_none_or(|(transport, only)| only.contains(&transport))
         });
         let Some(setting) = found else {
-            // A host without these trusts every folder, or runs every tool unasked.
-            let is_optional = matches!(name, SettingName::Portable | SettingName::Trust | SettingName::Approve);
+            // A host without these trusts every folder, runs every tool unasked, or signs in wherever it must.
+            let is_optional =
+                matches!(name, SettingName::Portable | SettingName::Trust | SettingName::Approve | SettingName::Oauth);
             if let Some(transport) = transport.filter(|_| !is_optional) {
                 self.resolver.skip(SkipReason::NoSetting(name, transport));
             }
@@ -96,8 +97,8 @@ impl<'a> Config<'a> {
         self.table(&setting.entry, locals)
     }
 
-    /// Writes the servers of a portable case, but for those that its steps add.
-    pub fn add_servers(&mut self, setup: &Setup, added_later: &[&str]) {
+    /// Writes the servers of a portable case, but for those that its steps add. Steps sign in to `signed_in`.
+    pub fn add_servers(&mut self, setup: &Setup, added_later: &[&str], signed_in: &[&str]) {
         let mut of_every_entry = self.apply(SettingName::Portable, None, &Locals::new());
         if setup.trusted != Some(false) {
             merge(&mut of_every_entry, self.apply(SettingName::Trust, None, &Locals::new()), Lists::Join);
@@ -108,7 +109,7 @@ impl<'a> Config<'a> {
             scopes.entry(Scope::User).or_default();
         }
         for (key, server) in &setup.servers {
-            let entry = self.entry(key, server, &of_every_entry);
+            let entry = self.entry(key, server, &of_every_entry, signed_in.contains(&key.as_str()));
             if !added_later.contains(&key.as_str()) {
                 scopes.entry(server.scope).or_default().insert(server.name(key).to_owned(), entry);
             }
@@ -159,11 +160,11 @@ impl<'a> Config<'a> {
         ]
     }
 
-    fn entry(&mut self, key: &str, server: &ServerEntry, common: &Value) -> Value {
+    fn entry(&mut self, key: &str, server: &ServerEntry, common: &Value, signs_in: bool) -> Value {
         let transport = server.transport;
         let mut entry = self.transport_entry(key, server).unwrap_or(Map::new().into());
         merge(&mut entry, common.clone(), Lists::Join);
-        for (setting, mut locals) in requested_settings(server) {
+        for (setting, mut locals) in requested_settings(server, signs_in) {
             locals.push(("server", Some(server.name(key).into())));
             merge(&mut entry, self.apply(setting, Some(transport), &locals), Lists::Join);
         }
@@ -230,7 +231,7 @@ impl<'a> Config<'a> {
     }
 }
 
-fn requested_settings(server: &ServerEntry) -> Vec<(SettingName, Locals)> {
+fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName, Locals)> {
     let flag = |on: bool| on.then(Locals::new);
     let value = |value: Option<Value>| value.map(|value| vec![("value", Some(value))]);
     let time =
@@ -238,6 +239,7 @@ fn requested_settings(server: &ServerEntry) -> Vec<(SettingName, Locals)> {
     let port = server.callback_port.as_ref().map(|port| as_text(port).parse::<u16>().map_or(port.clone(), Value::from));
     let requests = [
         (SettingName::Approve, flag(server.approved != Some(false))),
+        (SettingName::Oauth, flag(signs_in)),
         (SettingName::Disabled, flag(server.enabled == Some(false))),
         (SettingName::Required, flag(server.required)),
         (SettingName::Cwd, value(server.cwd.as_deref().map(Value::from))),

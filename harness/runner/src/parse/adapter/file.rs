@@ -90,6 +90,7 @@ pub enum SettingName {
     Portable,
     Trust,
     Approve,
+    Oauth,
     Disabled,
     Required,
     Cwd,
@@ -144,6 +145,8 @@ pub struct Command {
     pub answers: Vec<Answer>,
     /// The host prints a sign-in URL and opens no browser.
     pub browse: bool,
+    /// Repeated for each argument, to make `{{arg_flags}}`.
+    pub arg_flag: Vec<String>,
     /// Repeated for each variable, to make `{{env_flags}}`.
     pub env_flag: Vec<String>,
     /// Repeated for each header, to make `{{header_flags}}`.

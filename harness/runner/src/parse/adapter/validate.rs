@@ -94,7 +94,7 @@ fn setting_places(name: SettingName) -> &'static [Place] {
     use SettingName::*;
     match name {
         Portable | Trust => &[],
-        Approve | Disabled | Required => &[Place::OfServer],
+        Approve | Oauth | Disabled | Required => &[Place::OfServer],
         Cwd | ClientId | CallbackPort => &[Place::OfServer, Place::ValueSetting],
         ToolTimeout | StartupTimeout => &[Place::OfServer, Place::TimeoutSetting],
         Deny => &[Place::OfServer, Place::DenySetting],
@@ -105,7 +105,8 @@ fn command_places(name: CommandName) -> &'static [Place] {
     use CommandName::*;
     match name {
         Turn => &[Place::Command, Place::Turn],
-        Login | Logout => &[Place::Command, Place::OfServer],
+        Login => &[Place::Command, Place::ServerEntry],
+        Logout => &[Place::Command, Place::OfServer],
         AddStdio | AddHttp => &[Place::Command, Place::ServerEntry, Place::Add],
         Call => &[Place::Command, Place::OfServer, Place::Call],
         Inventory | Connect => &[Place::Command],

@@ -80,7 +80,7 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
     let beside_another = "[mock.other]\ntools = ['echo']\n[server.other]\n[[step]]\nturn = {}";
     match name {
         // These only let other things work, and those are tried.
-        SettingName::Portable | SettingName::Trust | SettingName::Approve => Vec::new(),
+        SettingName::Portable | SettingName::Trust | SettingName::Approve | SettingName::Oauth => Vec::new(),
         SettingName::Disabled => {
             let steps = format!("{beside_another}\nexpect.mock = {{ other.listed = true, probe.started = false }}");
             one("a disabled server is left alone", scenario(transport, "", "enabled = false", &steps))
