@@ -69,7 +69,8 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
 
     let (mut config, mut files) = (Config::new(resolver), Vec::new());
     if case.dialect.is_none() {
-        config.add_servers(&setup, &case.steps.iter().flat_map(servers_given_later).collect::<Vec<_>>());
+        let signed_in: Vec<_> = case.steps.iter().filter_map(signed_in_server).collect();
+        config.add_servers(&setup, &case.steps.iter().flat_map(servers_given_later).collect::<Vec<_>>(), &signed_in);
         files.push(FileEntry::new(bindings.sandbox.below("project"), Content::Repository));
     }
     let interfaces = interfaces::choose(&case.steps, &host.adapter);
@@ -110,6 +111,13 @@ pub fn goal(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Obse
     let mut resolver = Resolver::new(&host.adapter, bindings);
     let goal = resolver.filled(&case.goal).unwrap_or_default();
     finish(resolver).map(|()| goal)
+}
+
+fn signed_in_server(step: &Step) -> Option<&str> {
+    match &step.intent {
+        Intent::Start(HostCommand::Login(key), _) | Intent::Request(Request::Login(key)) => Some(key),
+        _ => None,
+    }
 }
 
 /// The servers that a step hands to the host, and that are therefore in no file.

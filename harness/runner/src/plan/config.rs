@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 use super::action::Environment;
 use super::resolver::{Locals, Resolver};
 use super::skip::SkipReason;
-use crate::parse::adapter::{FileContents, SettingName};
+use crate::parse::adapter::{FileContents, SettingName, Shape, name_fields};
+use crate::parse::config_format::ConfigFormat;
 use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::env::EnvChanges;
 use crate::parse::merge::{Lists, merge};
@@ -77,8 +78,9 @@ impl<'a> Config<'a> {
             transport.zip(setting.transports.as_ref()).is_none_or(|(transport, only)| only.contains(&transport))
         });
         let Some(setting) = found else {
-            // A host without these trusts every folder, or runs every tool unasked.
-            let is_optional = matches!(name, SettingName::Portable | SettingName::Trust | SettingName::Approve);
+            // A host without these trusts every folder, runs every tool unasked, or signs in wherever it must.
+            let is_optional =
+                matches!(name, SettingName::Portable | SettingName::Trust | SettingName::Approve | SettingName::Oauth);
             if let Some(transport) = transport.filter(|_| !is_optional) {
                 self.resolver.skip(SkipReason::NoSetting(name, transport));
             }
@@ -95,8 +97,8 @@ impl<'a> Config<'a> {
         self.table(&setting.entry, locals)
     }
 
-    /// Writes the servers of a portable case, but for those that its steps add.
-    pub fn add_servers(&mut self, setup: &Setup, added_later: &[&str]) {
+    /// Writes the servers of a portable case, but for those that its steps add. Steps sign in to `signed_in`.
+    pub fn add_servers(&mut self, setup: &Setup, added_later: &[&str], signed_in: &[&str]) {
         let mut of_every_entry = self.apply(SettingName::Portable, None, &Locals::new());
         if setup.trusted != Some(false) {
             merge(&mut of_every_entry, self.apply(SettingName::Trust, None, &Locals::new()), Lists::Join);
@@ -107,7 +109,7 @@ impl<'a> Config<'a> {
             scopes.entry(Scope::User).or_default();
         }
         for (key, server) in &setup.servers {
-            let entry = self.entry(key, server, &of_every_entry);
+            let entry = self.entry(key, server, &of_every_entry, signed_in.contains(&key.as_str()));
             if !added_later.contains(&key.as_str()) {
                 scopes.entry(server.scope).or_default().insert(server.name(key).to_owned(), entry);
             }
@@ -120,11 +122,25 @@ impl<'a> Config<'a> {
     fn add_scope(&mut self, scope: Scope, servers: Map<String, Value>, changes: &ScopeChanges) {
         let Some(path) = self.resolver.scope_path(scope) else { return };
         let file = &self.resolver.adapter.scope[&scope];
-        let keys = changes.key.clone().unwrap_or_else(|| self.resolver.list(&file.key, &Locals::new()));
-        let nested = keys.into_iter().rfold(servers, |inner, key| Map::from_iter([(key, inner.into())]));
+        if !changes.formats.is_empty() && !changes.formats.contains(&file.format()) {
+            self.resolver.skip(SkipReason::OtherFormat(scope, file.format()));
+        }
+        let own_keys = self.resolver.list(&file.key, &Locals::new());
+        // Going on would test an unchanged file and pass for nothing.
+        if changes.key.as_ref() == Some(&own_keys) {
+            self.resolver.skip(SkipReason::OwnKey);
+        }
+        // A list cannot share the root with the rest of the file, so servers that a case moves there go by name.
+        let shape = if changes.key.as_ref().is_some_and(Vec::is_empty) { Shape::Map } else { file.shape };
+        let keys = changes.key.clone().unwrap_or(own_keys);
+        let nested = keys.into_iter().rfold(shape.arrange(servers), |inner, key| Value::from_iter([(key, inner)]));
         let mut content = self.table(&file.content, &Locals::new());
-        merge(&mut content, nested.into(), Lists::Join);
-        merge(&mut content, changes.extra.clone().into(), Lists::Join);
+        merge(&mut content, nested, Lists::Join);
+        if !content.is_array() {
+            merge(&mut content, changes.extra.clone().into(), Lists::Join);
+        } else if !changes.extra.is_empty() {
+            self.resolver.skip(SkipReason::RootIsList);
+        }
         self.merge_into(path, content);
     }
 
@@ -144,12 +160,11 @@ impl<'a> Config<'a> {
         ]
     }
 
-    fn entry(&mut self, key: &str, server: &ServerEntry, common: &Value) -> Value {
+    fn entry(&mut self, key: &str, server: &ServerEntry, common: &Value, signs_in: bool) -> Value {
         let transport = server.transport;
-        let omits_all = server.omit.iter().any(|key| key == "*");
-        let mut entry = self.transport_entry(key, server).filter(|_| !omits_all).unwrap_or(Map::new().into());
+        let mut entry = self.transport_entry(key, server).unwrap_or(Map::new().into());
         merge(&mut entry, common.clone(), Lists::Join);
-        for (setting, mut locals) in requested_settings(server) {
+        for (setting, mut locals) in requested_settings(server, signs_in) {
             locals.push(("server", Some(server.name(key).into())));
             merge(&mut entry, self.apply(setting, Some(transport), &locals), Lists::Join);
         }
@@ -172,7 +187,12 @@ impl<'a> Config<'a> {
             }
         }
         let locals = self.server_locals(key, server);
-        Some(self.table(template, &locals))
+        if !server.omit.iter().any(|key| key == "*") {
+            return Some(self.table(template, &locals));
+        }
+        // An entry keeps its name in a list, as it does in a map.
+        let is_in_list = adapter.scope.get(&server.scope).is_some_and(|file| file.shape == Shape::List);
+        is_in_list.then(|| self.table(&name_fields(template), &locals))
     }
 
     /// The config files, with the case's changes to them.
@@ -182,13 +202,10 @@ impl<'a> Config<'a> {
         let (changes, unchanged) = (by_path.collect::<IndexMap<_, _>>(), ScopeChanges::default());
         let mut files = Vec::new();
         for (path, document) in std::mem::take(&mut self.documents) {
-            let text = match path.ends_with(".toml") {
-                true => toml::to_string(&document),
-                false => Ok(format!("{document:#}\n")),
-            };
-            match text {
+            let format = ConfigFormat::of(&path);
+            match format.write(&document) {
                 Ok(text) => files.extend(self.changed_file(&path, text, changes.get(&path).unwrap_or(&&unchanged))),
-                Err(cause) => self.resolver.errors.push(format!("could not write {path} as TOML: {cause}")),
+                Err(cause) => self.resolver.errors.push(format!("could not write {path} as {format}: {cause}")),
             }
         }
         files
@@ -214,7 +231,7 @@ impl<'a> Config<'a> {
     }
 }
 
-fn requested_settings(server: &ServerEntry) -> Vec<(SettingName, Locals)> {
+fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName, Locals)> {
     let flag = |on: bool| on.then(Locals::new);
     let value = |value: Option<Value>| value.map(|value| vec![("value", Some(value))]);
     let time =
@@ -222,6 +239,7 @@ fn requested_settings(server: &ServerEntry) -> Vec<(SettingName, Locals)> {
     let port = server.callback_port.as_ref().map(|port| as_text(port).parse::<u16>().map_or(port.clone(), Value::from));
     let requests = [
         (SettingName::Approve, flag(server.approved != Some(false))),
+        (SettingName::Oauth, flag(signs_in)),
         (SettingName::Disabled, flag(server.enabled == Some(false))),
         (SettingName::Required, flag(server.required)),
         (SettingName::Cwd, value(server.cwd.as_deref().map(Value::from))),
