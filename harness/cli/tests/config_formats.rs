@@ -1,16 +1,10 @@
 //! Host configs in each format and shape.
 
-use std::fs;
-use std::path::Path;
-
-use crate::support::{ADAPTER, Folder, LISTS_TOOLS, REPOSITORY, files_below};
+use crate::support::{ADAPTER, Folder, LISTS_TOOLS};
 
 /// The Python client as `client.toml`, with its config in this format and shape, and perhaps a fault.
 fn client(format: &str, shape: &str, fault: &str) -> Folder {
-    let (folder, clients) = (Folder::new(), Path::new(REPOSITORY).join("harness/cli/tests/clients"));
-    for file in files_below(&clients) {
-        folder.write(file.strip_prefix(&clients).unwrap().to_str().unwrap(), fs::read(&file).unwrap());
-    }
+    let folder = Folder::with_clients();
     let mut adapter = format!(
         "extends = '2025-11-25.toml'\n\
          env = {{ CONFIG_FORMAT = '{format}', CONFIG_SHAPE = '{shape}', CONFIG_KEY = 'mcp', FAULT = '{fault}' }}\n\

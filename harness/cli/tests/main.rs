@@ -27,6 +27,7 @@ mod replay;
 mod reports;
 mod running;
 mod selection;
+mod sessions;
 mod stdio;
 mod strangers;
 mod support;

@@ -1,4 +1,4 @@
-//! The `muse` adapter has no inventory and no session, and must still tell a lax host from a correct one.
+//! An adapter with no way to list servers must still tell a lax host from a correct one.
 
 use crate::support::Folder;
 
@@ -19,7 +19,7 @@ rm -f .mcp.json ../.mcp.json
 
 /// Runs these scenarios on the engine, with these shell commands before it.
 fn run_after(commands: &str, scenarios: &str, exit_code: i32) -> Folder {
-    let adapter = "extends = 'muse'\nname = 'wrapped'\nbin = '/bin/sh'\n\
+    let adapter = "extends = 'muse'\nremove = ['screen']\nname = 'wrapped'\nbin = '/bin/sh'\n\
                    args = ['{{adapter_dir}}/wrapper.sh', '{{hostcheck}}', 'engine', 'muse']\n\
                    version.fixed = '1.3.0'\nbusy_ms = 10\nmemory_mb = 20";
     let folder = Folder::new();
@@ -64,4 +64,12 @@ fn no_untrusted_project_case_passes_if_the_host_never_reads_the_project_file() {
     folder.write("typo.toml", "extends = 'engine-muse'\nname = 'typo'\nscope.project.path = '{{project}}/mcp.json'");
     folder.hostcheck("run portable/trust/untrusted-project --host typo.toml --json results.json");
     assert_all(&folder, "skip", 3);
+}
+
+#[test]
+fn the_muse_adapter_skips_only_the_engines_own_choices_and_other_systems() {
+    let listed = Folder::new().hostcheck("list muse/ --host muse").exits(0).text;
+    let reasons = Vec::from_iter(listed.lines().filter(|line| line.trim_start().starts_with("skip:")));
+    let is_expected = |reason: &&str| reason.contains("`muse.engine-choices`") || reason.contains("needs windows");
+    assert!(!reasons.is_empty() && reasons.iter().all(is_expected), "{reasons:#?}");
 }

@@ -1,12 +1,10 @@
 //! The portable scenarios on clients that they were not tuned to: correct ones, and ones with a planted fault.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Folder, REPOSITORY, files_below};
+use crate::support::Folder;
 
 /// A folder with a copy of the clients and their adapters.
 struct Clients(Folder);
@@ -21,11 +19,7 @@ struct Verdicts {
 
 impl Clients {
     fn new() -> Self {
-        let (folder, clients) = (Folder::new(), Path::new(REPOSITORY).join("harness/cli/tests/clients"));
-        for file in files_below(&clients) {
-            folder.write(file.strip_prefix(&clients).unwrap().to_str().unwrap(), fs::read(&file).unwrap());
-        }
-        Self(folder)
+        Self(Folder::with_clients())
     }
 
     /// Adds the host `name`: the client `base`, with more keys in its adapter.

@@ -73,6 +73,15 @@ impl Folder {
         folder
     }
 
+    /// Also with a copy of the small clients and their adapters.
+    pub fn with_clients() -> Self {
+        let (folder, clients) = (Self::new(), Path::new(REPOSITORY).join("harness/cli/tests/clients"));
+        for file in files_below(&clients) {
+            folder.write(file.strip_prefix(&clients).unwrap().to_str().unwrap(), fs::read(&file).unwrap());
+        }
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

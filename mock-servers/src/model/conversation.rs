@@ -90,7 +90,9 @@ impl Conversation {
         match &self.progress {
             Progress::Unopened => self.opening.as_ref().is_none_or(|opening| holds(&prompt.latest_messages(), opening)),
             // A host that loses a result is still in its turn.
-            Progress::UnderWay(opening) => is_retry() || (prompt.follows_a_call() && holds(&prompt.messages(), opening)),
+            Progress::UnderWay(opening) => {
+                is_retry() || (prompt.follows_a_call() && holds(&prompt.messages(), opening))
+            }
             Progress::Answered => self.opening.is_none(),
         }
     }

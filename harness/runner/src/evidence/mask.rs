@@ -46,8 +46,8 @@ impl Evidence {
             mask_bytes(&mut printed.stderr, &mut in_stderr, secrets);
         }
         for step in steps {
-            if let Some(Screen { text, titles, clipboard }) = &mut step.screen {
-                [text, titles, clipboard].into_iter().for_each(|text| mask_text(text, secrets));
+            if let Some(Screen { text, server_list, titles, clipboard }) = &mut step.screen {
+                [text, titles, clipboard].into_iter().chain(server_list).for_each(|text| mask_text(text, secrets));
             }
             mask_files(&mut step.files_before, secrets);
             mask_files(&mut step.files_after, secrets);

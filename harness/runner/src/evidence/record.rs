@@ -66,6 +66,8 @@ pub struct Output {
 pub struct Screen {
     /// Its rows, without blanks at their ends. A line that the terminal wrapped is one line.
     pub text: String,
+    /// In an `inventory` step, the part that the adapter names as the list. All of it if that is not there.
+    pub server_list: Option<String>,
     /// Each title that the window has had, on a line of its own.
     pub titles: String,
     /// Likewise all that was put on the clipboard.
@@ -176,6 +178,10 @@ impl Evidence {
             all.stderr += &stderr;
         }
         all
+    }
+
+    pub fn server_list(&self, step: usize) -> Option<&str> {
+        self.steps[step].screen.as_ref()?.server_list.as_deref()
     }
 
     /// A file as it was when the step began, which is also when the one before ended.

@@ -1,5 +1,7 @@
 //! Executing one case on one host.
 
+use std::time::Instant;
+
 use super::disturbance::{Disturbance, Mark, without_panic};
 use super::fixture::Fixture;
 use super::host::Host;
@@ -95,12 +97,19 @@ async fn run_within_deadline(
     workspace: &Workspace,
 ) -> Result<bool, Stop> {
     let deadline = fixture.plan.deadline;
-    let hang = || Stop::fault(FailureKind::Hang, format!("the host did not finish within {deadline:.0?}"));
+    let (began, keeping_time) = (Instant::now(), runner.watcher.recorder.keeping_time.clone());
+    let out_of_time = async {
+        while let Some(left) = (deadline + keeping_time.get()).checked_sub(began.elapsed()) {
+            tokio::time::sleep(left).await;
+        }
+    };
     tokio::select! {
         // In this order, so that the first step has begun by the time that the deadline can cut it short.
         biased;
-        () = workspace.stopped.cancelled() => Err(Stop::Interrupted),
-        outcome = runner.run_all() => outcome,
-        () = tokio::time::sleep(deadline) => Err(hang()),
+        () = workspace.stopped.cancelled() => return Err(Stop::Interrupted),
+        outcome = runner.run_all() => return outcome,
+        () = out_of_time => {}
     }
+    let hint = runner.watcher.why_not_ready().map(|why| format!("; {why}")).unwrap_or_default();
+    Err(Stop::fault(FailureKind::Hang, format!("the host did not finish within {deadline:.0?}{hint}")))
 }

@@ -277,7 +277,7 @@ mod tests {
     fn titles_and_the_clipboard_are_kept() {
         let mut emulator = small();
         emulator.feed(b"\x1b]0;first\x07\x1b]2;second\x1b\\\x1b]52;c;Y29waWVk\x07");
-        let Screen { text, titles, clipboard } = emulator.screen();
+        let Screen { text, titles, clipboard, .. } = emulator.screen();
         assert_eq!([text, titles, clipboard], ["", "first\nsecond\n", "copied\n"]);
     }
 

@@ -1,5 +1,9 @@
 //! Building a case's evidence while it runs.
 
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
 use hostcheck_mocks::Journal;
 
 use super::host_processes::HostProcesses;
@@ -7,11 +11,16 @@ use super::observe::{TreeKeeper, named_files};
 use super::supervisor::Ending;
 use crate::error::Doing;
 use crate::evidence::{ActionNote, Cursor, Evidence, Observed, Output, Printed, StepEvidence, Stop, Tree};
+use crate::parse::expression::Expression;
 use crate::parse::scenario::Observation;
 
 /// The evidence's last step is the current one.
 pub struct Recorder<'a> {
     pub evidence: Evidence,
+    /// Matches the server list on the screen, in a step that opens it.
+    pub server_list: Option<Expression>,
+    /// The time spent on keeping files, which is not the host's.
+    pub keeping_time: Rc<Cell<Duration>>,
     journal: Journal,
     /// Present when the evidence is kept.
     trees: Option<TreeKeeper<'a>>,
@@ -19,11 +28,12 @@ pub struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(evidence: Evidence, journal: Journal, trees: Option<TreeKeeper<'a>>) -> Self {
-        Self { evidence, journal, trees }
+        Self { evidence, server_list: None, keeping_time: Rc::default(), journal, trees }
     }
 
     /// `may_change` are the paths whose content a check will compare with what they hold now.
     pub fn begin_step(&mut self, process: Option<usize>, may_change: &[String]) -> Result<(), Stop> {
+        self.server_list = None;
         let mut files_before = named_files(&self.evidence.bindings.sandbox, may_change, []);
         if self.evidence.steps.is_empty() {
             files_before.tree = self.tree()?;
@@ -92,6 +102,9 @@ impl<'a> Recorder<'a> {
         step.events.end = events.len();
         step.printed = processes.iter().map(Printed::end).collect();
         step.screen = step.process.and_then(|process| hosts.started[process].process.screen());
+        if let Some((screen, list)) = step.screen.as_mut().zip(self.server_list.as_ref()) {
+            screen.server_list = Some(list.find(&screen.text).map_or(&*screen.text, |found| found.as_str()).to_owned());
+        }
         step.exit = step.process.and_then(|process| hosts.ending(process)).map(Ending::status);
     }
 
@@ -115,6 +128,9 @@ impl<'a> Recorder<'a> {
 
     fn tree(&mut self) -> Result<Option<Tree>, Stop> {
         let Some(trees) = &mut self.trees else { return Ok(None) };
-        Ok(trees.keep(&self.evidence.bindings.sandbox).doing("keep the sandbox's files as evidence")?)
+        let began = Instant::now();
+        let tree = trees.keep(&self.evidence.bindings.sandbox).doing("keep the sandbox's files as evidence")?;
+        self.keeping_time.update(|time| time + began.elapsed());
+        Ok(tree)
     }
 }

@@ -19,6 +19,8 @@ pub struct Activity {
 #[derive(Default)]
 pub struct Settling {
     seen: Activity,
+    /// The first row that differed at the last change of what is shown.
+    pub moving_row: Option<String>,
     last_sample: Option<Instant>,
     /// How long the host has been idle since anything changed.
     pub quiet: Duration,
@@ -34,6 +36,8 @@ impl Settling {
 
     pub fn look(&mut self, activity: Activity, is_busy: impl FnOnce() -> bool) {
         if activity != self.seen {
+            let is_new = |row: &&str| !self.seen.shown.lines().any(|earlier| earlier == *row);
+            self.moving_row = activity.shown.lines().find(is_new).map(|row| row.trim().to_owned());
             self.seen = activity;
             self.restart();
         }

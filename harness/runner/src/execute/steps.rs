@@ -208,8 +208,7 @@ impl<'a> StepRunner<'a> {
         if let Some(url) = self.watcher.printed_url() {
             match self.fixture.browser.visit(&url, how == Browse::Paste).await {
                 Ok(redirect) if how == Browse::Paste => {
-                    let exchange = Exchange { inputs: vec![Input::Line(redirect)], key: None, continues_a_turn: false };
-                    return typing::send(&mut self.watcher, &exchange).await;
+                    return typing::send(&mut self.watcher, &Exchange::of(Input::Line(redirect))).await;
                 }
                 Ok(_) => {}
                 Err(cause) => self.watcher.recorder.note(format!("the browser gave up: {cause}")),

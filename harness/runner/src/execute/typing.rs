@@ -15,6 +15,7 @@ const MAX_PRESSES: usize = 30;
 pub async fn send(watcher: &mut Watcher<'_>, exchange: &Exchange) -> Result<Wait<'static>, Stop> {
     // A prompt that was printed before these inputs does not answer them.
     let since = watcher.mark();
+    watcher.recorder.server_list = exchange.server_list.clone();
     let mut typist = Typist { watcher, key: exchange.key.as_deref().unwrap_or("the step") };
     for input in &exchange.inputs {
         typist.watcher.recorder.note(input.to_string());

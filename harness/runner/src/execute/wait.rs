@@ -59,6 +59,8 @@ pub struct Watcher<'a> {
     pub hosts: HostProcesses,
     pub recorder: Recorder<'a>,
     pub settling: Settling,
+    /// What the current wait is for, if it is for the session to be ready.
+    awaited: Option<Awaited>,
     /// How long a correct host waits in this case.
     waiting: Duration,
     /// What ends the case early, if it is a control.
@@ -71,10 +73,11 @@ impl<'a> Watcher<'a> {
     pub fn new(hosts: HostProcesses, recorder: Recorder<'a>, journal: &Journal, plan: &'a Plan) -> Self {
         let (journal, journal_grew) = (journal.clone(), journal.subscribe());
         let (waiting, goal) = (plan.waiting, plan.goal.as_ref());
-        Self { hosts, recorder, settling: Settling::default(), waiting, goal, journal, journal_grew }
+        Self { hosts, recorder, settling: Settling::default(), awaited: None, waiting, goal, journal, journal_grew }
     }
 
     pub async fn wait(&mut self, wait: Wait<'_>) -> Result<(), Stop> {
+        self.awaited = if let Wait::Ready(awaited, _) = wait { Some(awaited) } else { None };
         self.catch_up()?;
         loop {
             let is_sampled = self.needs_samples(wait);
@@ -161,6 +164,23 @@ impl<'a> Watcher<'a> {
             }
             (Awaited::Reply, _) => true,
         }
+    }
+
+    /// What an adapter's author needs to know of a session that was waited for in vain.
+    pub fn why_not_ready(&self) -> Option<String> {
+        let (awaited, readiness) = self.awaited.zip(self.readiness())?;
+        let key_and_state = match (&readiness.ready, &readiness.busy, &readiness.opened) {
+            (Some(_), ..) => "it did not print what `ready` matches",
+            (_, Some(busy), _) if self.shows(busy) => "its screen still matches `busy`",
+            (.., Some(opened)) if awaited == Awaited::Opening && !self.shows(opened) => {
+                "its screen does not match `opened`"
+            }
+            _ => {
+                let row = self.settling.moving_row.as_ref().filter(|_| self.screen().is_some())?;
+                return Some(format!("the row {row:?} keeps changing, and `ignore` does not match what moves in it"));
+            }
+        };
+        Some(key_and_state.to_owned())
     }
 
     fn has_rested(&self, times: u32) -> bool {

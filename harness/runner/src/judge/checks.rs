@@ -70,6 +70,10 @@ pub(super) fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Finding
             if window.whole_run { evidence.output_up_to(window.step) } else { evidence.output_of(window.step) };
         output::judge(table, at, &printed, step.screen.is_some() && !window.whole_run, &mut findings);
     }
+    if table.server_list.is_some() {
+        let printed = evidence.output_of(window.step).both();
+        screen::judge_server_list(table, at, evidence.server_list(window.step).unwrap_or(&printed), &mut findings);
+    }
     if table.reads_terminal() {
         screen::judge(table, at, step.screen.as_ref(), &mut findings);
     }

@@ -19,3 +19,9 @@ pub fn judge(table: &Checks, at: &KeyPath, screen: Option<&Screen>, findings: &m
         findings.mismatch(at.key(key), wanted.as_ref().and_then(|wanted| wanted.mismatch(Some(text))));
     }
 }
+
+pub fn judge_server_list(table: &Checks, at: &KeyPath, list: &str, findings: &mut Findings) {
+    if let Some((expected, _)) = table.server_list.as_ref().and_then(|wanted| wanted.mismatch(Some(list))) {
+        findings.add_screen(at.key("server_list"), expected, list);
+    }
+}

@@ -45,6 +45,7 @@ fn witness(table: &Checks, silence: &Evidence) -> Witness {
     let (mut observed, mut printed, at) = (Findings::default(), Findings::default(), KeyPath::default());
     judge_journal(table, &at, Window { evidence: silence, step: 0, whole_run: false, is_polled: false }, &mut observed);
     output::judge(table, &at, &Output::default(), false, &mut printed);
+    screen::judge_server_list(table, &at, "", &mut printed);
     screen::judge(table, &at, Some(&Screen::default()), &mut printed);
     let own = if !observed.hold() || table.file.iter().any(|file| file.changed == Some(true)) {
         Witness::Observed

@@ -25,7 +25,6 @@ pub fn snapshot(
     let redactions = Resolver::new(&host.adapter, &evidence.bindings).filled(&redactions);
     let writer = Writer {
         evidence,
-        server_list: host.adapter.screen.as_ref().and_then(|screen| screen.server_list.as_ref()),
         redactor: Redactor::new(case, &evidence.bindings),
         redactions: &captures.fill(&redactions).map_err(NotKept)?,
     };
@@ -36,7 +35,6 @@ pub fn snapshot(
 
 struct Writer<'a> {
     evidence: &'a Evidence,
-    server_list: Option<&'a Expression>,
     redactor: Redactor,
     redactions: &'a [(String, Expression)],
 }
@@ -50,9 +48,8 @@ impl Writer<'_> {
         };
         let redacted = |text: &str| self.redactor.everything(text, self.redactions);
         let (ended, output) = (&self.evidence.steps[step], self.evidence.output_of(step));
-        let parts = match ended.screen.as_ref().filter(|_| intent == "inventory").zip(self.server_list) {
-            // A screen that no longer matches is pinned whole, so that the diff shows why.
-            Some((screen, list)) => vec![("screen", list.find(&screen.text).map_or(&*screen.text, |it| it.as_str()))],
+        let parts = match self.evidence.server_list(step) {
+            Some(list) => vec![("screen", list)],
             None => vec![("stdout", &*output.stdout), ("stderr", &*output.stderr)],
         };
         for (name, text) in parts {

@@ -93,6 +93,15 @@ pub struct Exchange {
     pub key: Option<String>,
     /// The host then goes on to the model.
     pub continues_a_turn: bool,
+    /// Matches the part of the screen that they bring up, if that is the server list.
+    pub server_list: Option<Expression>,
+}
+
+impl Exchange {
+    /// An input of the scenario's own.
+    pub fn of(input: Input) -> Self {
+        Self { inputs: vec![input], key: None, continues_a_turn: false, server_list: None }
+    }
 }
 
 /// How to tell that a session waits for input. The adapter's keys of these names say what each means.

@@ -33,7 +33,7 @@ impl<'a> Commands<'a, '_> {
                 None => self.start(&command, &options, calls)?,
             })),
             Intent::Request(request) => self.session(interface?)?.action(&request)?,
-            Intent::Input(input) => Action::Send(Exchange { inputs: vec![input], key: None, continues_a_turn: false }),
+            Intent::Input(input) => Action::Send(Exchange::of(input)),
             Intent::Settle => Action::Settle,
             Intent::Pause(time) => Action::Pause(time),
             Intent::Browse(how) => Action::Browse(how),

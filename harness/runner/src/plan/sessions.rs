@@ -13,7 +13,7 @@ use crate::parse::adapter::{Command, IntentKey, Interface, InterfaceName, Protoc
 use crate::parse::config_kind::Transport;
 use crate::parse::input::Input;
 use crate::parse::scenario::{Opening, Request, Setup};
-use crate::parse::template::as_text;
+use crate::parse::template::{as_text, braced};
 use crate::parse::terminal::{Size, Terminal};
 
 /// One interface of the host. Each method returns `None` only after it has noted a reason to skip.
@@ -91,11 +91,9 @@ impl<'a, 'r> Session<'a, 'r> {
         }
         let is_left_to_acp = self.interface.protocol == Protocol::Acp && self.interface.inputs(key).is_none();
         match request {
-            Request::Turn(prompt) if is_left_to_acp => Some(Action::Send(Exchange {
-                inputs: vec![Input::Line(prompt.clone())],
-                key: None,
-                continues_a_turn: true,
-            })),
+            Request::Turn(prompt) if is_left_to_acp => {
+                Some(Action::Send(Exchange { continues_a_turn: true, ..Exchange::of(Input::Line(prompt.clone())) }))
+            }
             Request::Answer(choice) if is_left_to_acp && self.interface.can(key) => Some(Action::Permit(*choice)),
             Request::Interrupt if is_left_to_acp => Some(Action::Cancel),
             _ => self.exchange(request).map(Action::Send),
@@ -107,17 +105,22 @@ impl<'a, 'r> Session<'a, 'r> {
         let key = format!("{}.{intent}", self.name);
         let inputs = self.resolver.require(self.interface.inputs(intent), &key)?.to_vec();
         let inputs = self.resolver.filled_with(&inputs, &locals);
-        Some(Exchange { inputs, key: Some(key), continues_a_turn: IntentKey::continues_a_turn(intent) })
+        let server_list = self.resolver.filled(&self.interface.server_list).filter(|_| intent == IntentKey::Inventory);
+        Some(Exchange { inputs, key: Some(key), continues_a_turn: intent.continues_a_turn(), server_list })
     }
 
-    fn locals(&self, request: &Request) -> Vec<(&'static str, String)> {
+    fn locals(&mut self, request: &Request) -> Vec<(&'static str, String)> {
         let mut locals = Vec::from_iter(request.server().map(|key| ("server", self.setup.server_name(key).to_owned())));
         match request {
             Request::Turn(prompt) => locals.push(("prompt", prompt.clone())),
             Request::Fill(value) => locals.push(("value", value.clone())),
             Request::UsePrompt(prompt) => {
                 let quoted = |value: &String| if value.contains(' ') { format!("\"{value}\"") } else { value.clone() };
-                let arguments: Vec<String> = prompt.arguments.values().map(quoted).collect();
+                let template = self.interface.prompt_argument.clone().unwrap_or_else(|| braced("value"));
+                let written = |(name, value): (&String, &String)| {
+                    self.resolver.filled_with(&template, &[("name", name.clone()), ("value", quoted(value))])
+                };
+                let arguments: Vec<String> = prompt.arguments.iter().map(written).collect();
                 locals.extend([("name", prompt.name.clone()), ("arguments", arguments.join(" "))]);
             }
             _ => {}

@@ -90,6 +90,8 @@ pub struct Interface {
     pub reconnect: Inputs,
     /// Uses the prompt `{{name}}` of `{{server}}` with `{{arguments}}`.
     pub use_prompt: Inputs,
+    /// How each of those arguments is written, with `{{name}}` and `{{value}}`. Default the value alone.
+    pub prompt_argument: Option<String>,
 }
 
 /// The keys of an interface that say what to do for an intent.

@@ -95,6 +95,7 @@ fn places(section: &str, name: &str) -> &'static [Place] {
         "tools" => &[Place::Tools],
         "reference" => &[Place::Reference],
         "server" => &[Place::ServerEntry],
+        "session" | "screen" if name == "prompt_argument" => &[Place::Prompt, Place::Form],
         "session" | "screen" => name.parse().map_or(command_places(CommandName::Turn), intent_places),
         "setting" => name.parse().map_or(&[], setting_places),
         "command" => name.parse().map_or(&[], command_places),

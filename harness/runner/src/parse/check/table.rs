@@ -33,6 +33,8 @@ pub struct Checks {
     pub stderr: Option<Text>,
     /// What the terminal shows at the end of the step.
     pub screen: Option<Text>,
+    /// In an `inventory` step, the part of the screen that is the list; without such a part, the output.
+    pub server_list: Option<Text>,
     /// The titles that the host has given the terminal's window, one on each line.
     pub window_title: Option<Text>,
     /// What the host has put on the terminal's clipboard, one on each line.
@@ -61,6 +63,7 @@ fill_fields!(Checks {
     stdout,
     stderr,
     screen,
+    server_list,
     window_title,
     clipboard,
     json,
@@ -91,7 +94,7 @@ impl Checks {
 
     pub fn reads_output(&self) -> bool {
         let as_text = self.output.is_some() || self.stdout.is_some() || self.stderr.is_some();
-        as_text || !self.json.is_empty() || !self.no_json.is_empty()
+        as_text || self.server_list.is_some() || !self.json.is_empty() || !self.no_json.is_empty()
     }
 
     pub fn reads_terminal(&self) -> bool {

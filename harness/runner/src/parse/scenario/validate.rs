@@ -113,6 +113,9 @@ fn check_step(step: &Step, running: &[&str]) -> Result<(), Mistake> {
         let cause = "this step addresses no process, so it has no output; add `whole_run = true` for earlier output";
         require(!table.reads_output() && !table.reads_terminal(), &at.join(&table_at), cause)?;
     }
+    for (table_at, table) in observation.nested_tables().filter(|_| step.intent.name() != "inventory") {
+        require(table.server_list.is_none(), &at.join(&table_at), "only an `inventory` step shows the `server_list`")?;
+    }
     for (name, capture) in &observation.capture {
         let has_group = capture.expression().captures_len() > 1;
         require(has_group, &at.key("capture").key(name), "put the text to capture in parentheses")?;
