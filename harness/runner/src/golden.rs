@@ -71,8 +71,11 @@ impl Goldens {
         if stored.as_deref() == Some(snapshot) || (stored.is_none() && !wanted) {
             return Ok(Comparison::Agrees);
         }
+        // A golden is committed, so it does not say where the project lies.
+        let (source, here) = (Path::new(&case.source.name), std::env::current_dir().unwrap_or_default());
+        let source = source.strip_prefix(here).unwrap_or(source).to_string_lossy();
         // JSON strings are valid YAML.
-        let (source, title) = (serde_json::Value::from(&*case.source.name), serde_json::Value::from(&*case.title));
+        let (source, title) = (serde_json::Value::from(source), serde_json::Value::from(&*case.title));
         let text = format!("---\nsource: {source}\ndescription: {title}\n---\n{snapshot}\n");
         if text.len() as u64 > MAX_SOURCE_BYTES {
             let (size, limit) = (text.len(), MAX_SOURCE_BYTES / disk::MIB);
