@@ -61,12 +61,12 @@ mod web;
 
 pub use browser::{Browser, VisitError};
 pub use event::{
-    Api, ClientAuth, Document, Event, Frame, Headers, OfferedTool, Parameters, StopCause, TokenKind, Transport,
+    Api, ClientAuth, Document, Event, Frame, Headers, MAIN_CONVERSATION, OfferedTool, Parameters, Route, StopCause,
+    TokenKind, Transport,
 };
 pub use journal::{Entry, Journal};
 pub use mcp::message::META_VERSION;
 pub use mock::Mock;
-pub use event::{MAIN_CONVERSATION, Route};
 pub use model::{Call, FINAL_TEXT, Model, access, tool_refusals};
 pub use script::Script;
 pub use script::methods::CLIENT_METHODS;

@@ -75,6 +75,13 @@ impl Conversation {
         self.progress = Progress::Unopened;
     }
 
+    /// Input during a turn answers a question of the host. At any other time it may be a prompt.
+    pub fn expect_input(&mut self) {
+        if !matches!(self.progress, Progress::UnderWay(_)) {
+            self.expect(None);
+        }
+    }
+
     /// Whether a request that offers tools is part of this conversation.
     pub fn owns(&self, prompt: &Prompt) -> bool {
         let answers = |made: &ToolUse| prompt.results().iter().any(|result| result.answers(made));
@@ -90,7 +97,9 @@ impl Conversation {
         match &self.progress {
             Progress::Unopened => self.opening.as_ref().is_none_or(|opening| holds(&prompt.latest_messages(), opening)),
             // A host that loses a result is still in its turn.
-            Progress::UnderWay(opening) => is_retry() || (prompt.follows_a_call() && holds(&prompt.messages(), opening)),
+            Progress::UnderWay(opening) => {
+                is_retry() || (prompt.follows_a_call() && holds(&prompt.messages(), opening))
+            }
             Progress::Answered => self.opening.is_none(),
         }
     }

@@ -3,6 +3,7 @@
 pub mod access;
 mod anthropic;
 mod call;
+mod catalogue;
 mod chat;
 mod conversation;
 mod gemini;
@@ -63,6 +64,11 @@ impl Model {
     /// With a prompt, a request that neither holds it nor carries on its turn is a side request.
     pub fn expect_prompt(&self, prompt: Option<&str>) {
         self.turns.expect_prompt(prompt);
+    }
+
+    /// Says that a running host is about to get other input. Unless a turn is under way, any request may now open one.
+    pub fn expect_input(&self) {
+        self.turns.expect_input();
     }
 
     /// Returns once every request that has reached the model is in the journal.

@@ -161,8 +161,7 @@ impl Prompt {
     }
 
     /// A call of a tool, in the form in which the request offers it.
-    pub fn call(&self, name: &str, arguments: Value) -> ToolUse {
-        let Some(tool) = self.tool_named(name) else { return ToolUse::new(name, arguments) };
+    pub fn call(&self, tool: &OfferedTool, arguments: Value) -> ToolUse {
         let form = self.forms.get(&tool.name).copied().unwrap_or_default();
         ToolUse { namespace: tool.namespace.clone(), form, ..ToolUse::new(&tool.name, arguments) }
     }

@@ -24,7 +24,9 @@ pub fn read(request: &Value) -> Prompt {
                 let mut loaded = Prompt::default();
                 read_tools(&item["tools"], &mut loaded);
                 let tools = loaded.tools.into_iter().map(|tool| OfferedTool { route: Route::Search, ..tool }).collect();
-                prompt.parts.push(Part::Result(ToolResult { tools, ..ToolResult::new(&item["call_id"], loaded.parts) }));
+                prompt
+                    .parts
+                    .push(Part::Result(ToolResult { tools, ..ToolResult::new(&item["call_id"], loaded.parts) }));
             }
             _ => {
                 prompt.parts.extend((item["role"] == "assistant").then_some(Part::Assistant));
@@ -124,9 +126,7 @@ impl Output {
 }
 
 fn call(made: &ToolUse, terse: bool) -> Output {
-    let item = |kind: &str, prefix: &str| {
-        json!({ "type": kind, "id": format!("{prefix}_{}", made.id), "call_id": made.id, "status": "completed" })
-    };
+    let item = |kind: &str, prefix: &str| json!({ "type": kind, "id": format!("{prefix}_{}", made.id), "call_id": made.id, "status": "completed" });
     let own_name = &made.name[made.namespace.as_ref().map_or(0, |namespace| namespace.len() + "__".len())..];
     let named = |mut item: Value, member: &str, input: &str| {
         (item["name"], item[member]) = (own_name.into(), input.into());

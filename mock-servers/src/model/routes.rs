@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::Response;
 use axum::routing::{MethodRouter, any};
 use axum::{Extension, Router};
@@ -13,7 +13,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use super::turn::TurnRunner;
-use super::{anthropic, chat, gemini, responses};
+use super::{anthropic, catalogue, chat, gemini, responses};
 use crate::event::{Api, Event};
 use crate::web;
 
@@ -28,9 +28,6 @@ struct Provider {
 struct FullPath(String);
 
 pub fn router(turns: Arc<TurnRunner>) -> Router {
-    let limit = json!({ "context": 1_000_000, "output": 64_000 });
-    let details = json!({ "release_date": "2026-01-01", "is_hidden": false, "limit": limit });
-    let model = json!({ "id": "mock", "object": "model", "metadata": { "muse-code": details } });
     Router::new()
         .without_v07_checks()
         .route("/messages", turn(Api::Anthropic))
@@ -38,7 +35,7 @@ pub fn router(turns: Arc<TurnRunner>) -> Router {
         .route("/chat/completions", turn(Api::Chat))
         .route("/:generateContent", turn(Api::Gemini))
         .route("/:streamGenerateContent", turn(Api::Gemini))
-        .route("/models", side_request(StatusCode::OK, json!({ "object": "list", "data": [model] })))
+        .route("/models", any(models))
         .route("/count_tokens", side_request(StatusCode::OK, json!({ "input_tokens": 1 })))
         .route("/input_tokens", side_request(StatusCode::OK, json!({ "input_tokens": 1 })))
         .route("/:countTokens", side_request(StatusCode::OK, json!({ "totalTokens": 1 })))
@@ -52,7 +49,13 @@ pub fn router(turns: Arc<TurnRunner>) -> Router {
 pub async fn answer(router: &Router, mut parts: Parts, body: Bytes) -> Response {
     let path = parts.uri.path().to_owned();
     let last = &path[path.rfind(['/', ':']).unwrap_or(0)..];
-    let ending = if path.ends_with("/chat/completions") { "chat/completions" } else { last.trim_start_matches('/') };
+    let ending = if path.ends_with("/chat/completions") {
+        "chat/completions"
+    } else if parts.method == Method::GET && path.contains("/models/") {
+        "models"
+    } else {
+        last.trim_start_matches('/')
+    };
     parts.uri = format!("/{ending}").parse().unwrap_or_default();
     parts.extensions.insert(FullPath(path));
     web::route(router, parts, body).await
@@ -69,10 +72,21 @@ fn turn(api: Api) -> Route {
 /// A fixed answer to something that a host asks besides turns.
 fn side_request(status: StatusCode, body: Value) -> Route {
     any(move |State(provider): State<Arc<Provider>>, Extension(FullPath(path))| async move {
-        provider.terse.fetch_or(path.ends_with("/muse-code/models"), Relaxed);
         provider.turns.record(Event::ModelAside { path, text: String::new() });
         web::json(status, body)
     })
+}
+
+async fn models(
+    State(provider): State<Arc<Provider>>,
+    Extension(FullPath(path)): Extension<FullPath>,
+    headers: HeaderMap,
+) -> Response {
+    provider.terse.fetch_or(path.ends_with("/muse-code/models"), Relaxed);
+    let id = path.rsplit_once("/models/").map(|(_, id)| id).filter(|id| !id.is_empty());
+    let body = catalogue::answer(id, headers.contains_key("x-goog-api-key") || path.contains("/v1beta/"));
+    provider.turns.record(Event::ModelAside { path, text: String::new() });
+    web::json(StatusCode::OK, body)
 }
 
 fn not_found() -> Route {

@@ -1,4 +1,4 @@
-//! What real providers refuse. Where their limits have varied, the laxest holds.
+//! What real providers refuse, by their documentation.
 
 use std::collections::BTreeSet;
 
@@ -9,9 +9,9 @@ use super::prompt::{Media, Part, Prompt};
 use crate::event::{Api, OfferedTool, Route};
 use crate::util::ensure;
 
-const MAX_NAME: usize = 128;
+const GEMINI_IMAGES: [&str; 5] = ["image/png", "image/jpeg", "image/webp", "image/heic", "image/heif"];
 
-/// The image types that providers take, and how each begins.
+/// The image types that the other providers take, and how each begins.
 const IMAGES: [(&str, &[u8]); 4] =
     [("image/png", b"\x89PNG"), ("image/jpeg", b"\xff\xd8\xff"), ("image/gif", b"GIF8"), ("image/webp", b"RIFF")];
 
@@ -38,7 +38,10 @@ pub fn tool_refusals(api: Api, tools: &[OfferedTool]) -> impl Iterator<Item = Op
 fn check_name(api: Api, tool: &OfferedTool) -> Result<(), String> {
     let own = tool.own_name();
     let punctuation = if api == Api::Gemini { "_-.:" } else { "_-" };
-    ensure((1..=MAX_NAME).contains(&own.len()), &format!("a name has 1 to {MAX_NAME} characters"))?;
+    let longest = if api == Api::Chat { 64 } else { 128 };
+    ensure((1..=longest).contains(&own.len()), &format!("a name has 1 to {longest} characters"))?;
+    let starts_well = api != Api::Gemini || own.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    ensure(starts_well, "a name starts with a letter or `_`")?;
     let legal = tool.name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c));
     ensure(legal, &format!("a name holds only letters, digits and `{punctuation}`"))
 }
@@ -48,14 +51,19 @@ fn check_schema(api: Api, schema: &Value) -> Result<(), String> {
         return Ok(());
     }
     ensure(schema["type"] == "object", "the schema's type must be `object`")?;
-    let combined = ["anyOf", "oneOf", "allOf"].iter().any(|keyword| schema.get(keyword).is_some());
-    ensure(!combined, "the schema must not have anyOf, oneOf or allOf at the top level")
+    let of_openai: &[&str] = if api == Api::Anthropic { &[] } else { &["enum", "not"] };
+    let refused = ["anyOf", "oneOf", "allOf"].iter().chain(of_openai).find(|keyword| schema.get(keyword).is_some());
+    refused.map_or(Ok(()), |keyword| Err(format!("the schema must not have {keyword} at the top level")))
 }
 
 fn check_image(api: Api, media: &Media) -> Result<(), String> {
     let Some(data) = media.data.as_ref().filter(|_| media.kind.starts_with("image/")) else { return Ok(()) };
+    let unsupported = format!("the image type {} is not supported", media.kind);
+    if api == Api::Gemini {
+        return ensure(GEMINI_IMAGES.contains(&media.kind.as_str()), &unsupported);
+    }
     let known = IMAGES.iter().find(|(kind, _)| *kind == media.kind);
-    let (kind, magic) = known.ok_or_else(|| format!("the image type {} is not supported", media.kind))?;
+    let (kind, magic) = known.ok_or(unsupported)?;
     let genuine = BASE64_STANDARD.decode(data).is_ok_and(|bytes| bytes.starts_with(magic));
     // Only Anthropic is known to compare the bytes with the stated type.
     ensure(genuine || api != Api::Anthropic, &format!("the image is not {kind}"))

@@ -45,6 +45,11 @@ impl TurnRunner {
         lock(&main).expect(prompt);
     }
 
+    pub fn expect_input(&self) {
+        let main = lock(&self.conversations)[0].clone();
+        lock(&main).expect_input();
+    }
+
     pub fn record(&self, event: Event) {
         self.journal.record(SOURCE, event);
     }
@@ -61,8 +66,8 @@ impl TurnRunner {
             return Ok(Vec::new());
         };
         let search_results = self.take_results(&mut lock(&shared), &prompt);
-        let refusal = self.strict.load(Relaxed).then(|| strict::check(api, &prompt).err()).flatten();
-        if refusal.is_none() {
+        let check = |prompt: &Prompt| if self.strict.load(Relaxed) { strict::check(api, prompt) } else { Ok(()) };
+        if check(&prompt).is_ok() {
             let searches = self.search(&mut lock(&shared), &prompt, &search_results);
             if !searches.is_empty() {
                 return Ok(searches);
@@ -73,10 +78,7 @@ impl TurnRunner {
         self.add_unlisted_tools(&lock(&shared), &mut prompt);
         let conversation = lock(&shared).name.clone();
         self.record(Event::ModelRequest { conversation, api, tools: prompt.tools.clone(), text: prompt.text() });
-        refusal.map_or(Ok(()), Err)?;
-        if self.strict.load(Relaxed) {
-            strict::check(api, &prompt)?;
-        }
+        check(&prompt)?;
         Ok(self.play(&shared, &prompt).await)
     }
 
@@ -122,7 +124,7 @@ impl TurnRunner {
                     self.record(Event::ModelResult { conversation: name, index, text, is_error, media });
                 }
             }
-            conversation.found.retain(|earlier| tools.iter().all(|tool| tool.name != earlier.name));
+            conversation.found.retain(|earlier| !tools.iter().any(|tool| is_same(tool, earlier)));
             conversation.found.extend(tools);
         }
         of_searches.join("\n")
@@ -141,8 +143,8 @@ impl TurnRunner {
         if number == 0 {
             conversation.found.clear();
         }
-        let stage = self.access.search.get(number).filter(|stage| prompt.tool_named(&stage.call.tool).is_some());
-        let Some(stage) = stage else { return Vec::new() };
+        let Some(stage) = self.access.search.get(number) else { return Vec::new() };
+        let Some(tool) = prompt.tool_named(&stage.call.tool) else { return Vec::new() };
 
         let queries = if number == 0 {
             let delegation = self.access.delegation.as_ref().map(|delegation| &delegation.call.tool);
@@ -154,7 +156,7 @@ impl TurnRunner {
         };
         conversation.search_stage = (!queries.is_empty()).then_some(number);
         let make = |query| {
-            let made = prompt.call(&stage.call.tool, query);
+            let made = prompt.call(tool, query);
             let ToolUse { name, arguments, .. } = made.clone();
             self.record(Event::ModelSearch { conversation: conversation.name.clone(), name, arguments });
             conversation.awaited.push(Awaited { made: made.clone(), purpose: Purpose::Search });
@@ -170,7 +172,7 @@ impl TurnRunner {
             let runner = prompt.tool_named(&code.call.tool);
             unlisted.extend(runner.iter().flat_map(|runner| search::functions(code, &runner.description)));
         }
-        unlisted.retain(|tool| prompt.tool_named(&tool.name).is_none());
+        unlisted.retain(|tool| !prompt.tools.iter().any(|listed| is_same(tool, listed)));
         prompt.tools.extend(unlisted);
         prompt.identify(&self.journal.unmarked());
     }
@@ -250,7 +252,7 @@ impl TurnRunner {
             (Some(tool), Some(code)) if tool.route == Route::Code => {
                 host_call(&code.call, &[("name", tool.name.as_str().into()), ("arguments", arguments_of(call))], prompt)
             }
-            (Some(tool), _) => Some(prompt.call(&tool.name, arguments_of(call))),
+            (Some(tool), _) => Some(prompt.call(tool, arguments_of(call))),
             (None, _) => Some(ToolUse::new(call.name.as_ref()?, arguments_of(call))),
         }
     }
@@ -271,11 +273,15 @@ impl TurnRunner {
     }
 }
 
+fn is_same(one: &OfferedTool, other: &OfferedTool) -> bool {
+    (&one.namespace, &one.name, &one.mock, &one.tool) == (&other.namespace, &other.name, &other.mock, &other.tool)
+}
+
 fn arguments_of(call: &Call) -> Value {
     call.arguments.clone().unwrap_or_else(|| json!({}))
 }
 
 /// Nothing if the host does not offer the tool.
 fn host_call(call: &HostCall, values: &[(&str, Value)], prompt: &Prompt) -> Option<ToolUse> {
-    prompt.tool_named(&call.tool).map(|tool| prompt.call(&tool.name, (call.arguments)(values)))
+    prompt.tool_named(&call.tool).map(|tool| prompt.call(tool, (call.arguments)(values)))
 }

@@ -1,4 +1,8 @@
+use std::sync::Arc;
+
+use hostcheck_mocks::access::{Access, Code, Delegation, HostCall, SearchStage};
 use hostcheck_mocks::{FINAL_TEXT, Model};
+use regex_lite::Regex;
 
 use crate::*;
 
@@ -13,8 +17,13 @@ struct Provider {
 
 impl Provider {
     fn new(calls: Value) -> Self {
+        Self::with_access(calls, Access::default())
+    }
+
+    fn with_access(calls: Value, access: Access) -> Self {
         let (journal, listener) = (Journal::new(), Listener::bind().unwrap());
-        let (model, origin) = (Model::new(journal.clone()), format!("http://127.0.0.1:{}", listener.port()));
+        let (model, origin) =
+            (Model::with_access(journal.clone(), access), format!("http://127.0.0.1:{}", listener.port()));
         model.serve(listener);
         model.script(serde_json::from_value(calls).unwrap());
         Self { model, journal, origin }
@@ -22,6 +31,20 @@ impl Provider {
 
     async fn ask(&self, path: &str, body: Value) -> String {
         client().post(format!("{}{path}", self.origin)).json(&body).send().await.unwrap().text().await.unwrap()
+    }
+
+    /// Sends these messages and tools to the Anthropic API, and returns the blocks of the answer.
+    async fn talk(&self, messages: &[Value], tools: &Value) -> Value {
+        let answer = self.ask("/v1/messages", json!({ "messages": messages, "tools": tools })).await;
+        serde_json::from_str::<Value>(&answer).unwrap()["content"].take()
+    }
+
+    fn field(&self, kind: &str, name: &str) -> Value {
+        field(&self.journal, kind, name)
+    }
+
+    fn count(&self, kind: &str) -> usize {
+        events(&self.journal, kind).len()
     }
 
     fn last_id(&self) -> Value {
@@ -39,7 +62,8 @@ async fn round_trip(path: &str, request: Value, history: &str, result: fn(Value)
     for _ in 0..2 {
         assert!(provider.ask(path, request.clone()).await.contains(FINAL_TEXT));
     }
-    let expected = json!({ "index": 0, "text": "ok", "is_error": flag, "media": ["image/png"] });
+    let expected =
+        json!({ "conversation": "main", "index": 0, "text": "ok", "is_error": flag, "media": ["image/png"] });
     assert_eq!(events(&provider.journal, "model_result"), [expected]);
 }
 
@@ -160,4 +184,187 @@ async fn the_end_of_the_path_selects_the_endpoint() {
     // Larger than axum's default limit on a body.
     let large = json!({ "tools": [], "padding": "x".repeat(3 << 20) });
     assert!(provider.ask("/a/b/chat/completions", large).await.contains(FINAL_TEXT));
+}
+
+#[tokio::test]
+async fn each_provider_has_its_own_limits() {
+    let chat = |name: String, schema| json!({ "tools": [{ "function": { "name": name, "parameters": schema } }] });
+    let gemini = |name, kind| {
+        let contents = json!([{ "parts": [{ "inlineData": { "mimeType": kind, "data": PNG } }] }]);
+        json!({ "tools": [{ "functionDeclarations": [{ "name": name }] }], "contents": contents })
+    };
+    let negated = json!({ "type": "object", "not": {} });
+    for (path, request, rejected) in [
+        ("/chat/completions", chat("a".repeat(64), Value::Null), false),
+        ("/chat/completions", chat("a".repeat(65), Value::Null), true),
+        ("/chat/completions", chat("a".into(), negated.clone()), true),
+        ("/messages", json!({ "tools": [{ "name": "a".repeat(65), "input_schema": negated }] }), false),
+        ("/m:generateContent", gemini("_a.b", "image/heic"), false),
+        ("/m:generateContent", gemini("1a", "image/png"), true),
+        ("/m:generateContent", gemini("a", "image/gif"), true),
+    ] {
+        let answer = Provider::new(json!([{ "name": "a", "strict": true }])).ask(path, request.clone()).await;
+        assert_eq!(answer.contains("invalid_request_error"), rejected, "{request}");
+    }
+}
+
+/// A tool of the host whose arguments are the values of its placeholders.
+fn host_call(tool: &str) -> HostCall {
+    let arguments = |values: &[(&str, Value)]| values.iter().cloned().collect();
+    HostCall { tool: tool.to_owned(), arguments: Arc::new(arguments) }
+}
+
+fn stage(tool: &str, names: &str) -> SearchStage {
+    let names = Some(Regex::new(names).unwrap());
+    SearchStage { call: host_call(tool), names, separator: None, batch: 2, only_announced: false }
+}
+
+fn user(text: &str) -> Value {
+    json!({ "role": "user", "content": text })
+}
+
+/// Adds the model's calls to a conversation, each with this result.
+fn reply(messages: &mut Vec<Value>, calls: &Value, text: &str) {
+    let result = |call: &Value| json!({ "type": "tool_result", "tool_use_id": call["id"], "content": text });
+    messages.push(json!({ "role": "assistant", "content": calls }));
+    messages.push(json!({ "role": "user", "content": Vec::from_iter(calls.as_array().unwrap().iter().map(result)) }));
+}
+
+#[tokio::test]
+async fn a_turn_with_no_calls_searches_and_counts_as_one_request() {
+    let search = vec![SearchStage { only_announced: true, ..stage("find", r"mcp_\w+") }];
+    let provider = Provider::with_access(json!([]), Access { search, ..Access::default() });
+    let mut messages = vec![user("deferred: mcp_x")];
+    let calls = provider.talk(&messages, &json!([{ "name": "find" }])).await;
+    assert_eq!(calls[0]["input"], json!({ "names": ["mcp_x"] }));
+    assert_eq!((provider.count("model_request"), provider.count("model_done")), (0, 0));
+
+    reply(&mut messages, &calls, "loaded");
+    let tools = json!([{ "name": "find" }, { "name": "mcp_x", "description": MARKED, "defer_loading": true }]);
+    assert_eq!(provider.talk(&messages, &tools).await[0]["text"], FINAL_TEXT);
+    assert_eq!(provider.field("model_request", "tools")[0][1]["route"], "search");
+    let counts = ["model_request", "model_found", "model_call", "model_result"].map(|kind| provider.count(kind));
+    assert_eq!(counts, [1, 1, 0, 0]);
+
+    // With nothing left to load, the next turn needs no search.
+    provider.model.script(Vec::new());
+    assert_eq!(provider.talk(&messages, &tools).await[0]["text"], FINAL_TEXT);
+}
+
+#[tokio::test]
+async fn the_responses_api_searches_with_items_of_its_own_before_every_step() {
+    let access = Access { search: vec![stage("tool_search", "nothing")], ..Access::default() };
+    let provider = Provider::with_access(json!([{ "tool": "echo" }, { "tool": "echo" }]), access);
+    let mut input = vec![user("go")];
+    let mut ask = async |answer: Option<Value>| {
+        input.extend(answer);
+        let request = json!({ "tools": [{ "type": "tool_search" }], "input": input });
+        let item =
+            serde_json::from_str::<Value>(&provider.ask("/responses", request).await).unwrap()["output"][0].take();
+        input.push(item.clone());
+        item
+    };
+    let found =
+        |search: &Value, tools| json!({ "type": "tool_search_output", "call_id": search["call_id"], "tools": tools });
+    let search = ask(None).await;
+    assert_eq!((&search["type"], &search["execution"]), (&json!("tool_search_call"), &json!("client")));
+
+    // The two names are the same once they are joined to their namespaces.
+    let namespace = |name, tool| json!({ "type": "namespace", "name": name, "tools": [tool] });
+    let (other, echo) = (json!({ "name": "b__x" }), json!({ "name": "x", "description": MARKED }));
+    let call = ask(Some(found(&search, json!([namespace("a", other), namespace("a__b", echo)])))).await;
+    assert_eq!((&call["namespace"], &call["name"]), (&json!("a__b"), &json!("x")));
+
+    let search = ask(Some(json!({ "type": "function_call_output", "call_id": call["call_id"], "output": "ok" }))).await;
+    assert_eq!(ask(Some(found(&search, json!([])))).await["type"], "message");
+    assert_eq!(provider.field("model_result", "text"), json!(["ok"]));
+    assert_eq!(provider.field("model_miss", "index"), json!([1]));
+    assert_eq!(provider.count("model_request"), 2);
+}
+
+#[tokio::test]
+async fn a_function_is_found_in_stages_and_called_through_code() {
+    let definition = Regex::new(r"fn (?<name>\w+)\((?<schema>.*)\) (?<description>.*)").unwrap();
+    let access = Access {
+        search: vec![stage("find", r"group (\w+)"), stage("find", r"- (\w+)")],
+        code: Some(Code { call: host_call("run"), definition }),
+        ..Access::default()
+    };
+    let provider = Provider::with_access(json!([{ "tool": "echo", "arguments": { "a": 1 }, "strict": true }]), access);
+    let (mut messages, tools) = (vec![user("group docs")], json!([{ "name": "find" }, { "name": "run" }]));
+    for result in ["- x\n- y\n- z", &format!("fn x(a: number) {MARKED}")] {
+        let calls = provider.talk(&messages, &tools).await;
+        reply(&mut messages, &calls, result);
+    }
+    let searched = json!([{ "names": ["docs"] }, { "names": ["x", "y"] }, { "names": ["z"] }]);
+    assert_eq!(provider.field("model_search", "arguments"), searched);
+
+    let calls = provider.talk(&messages, &tools).await;
+    assert_eq!(calls[0]["name"], "run");
+    assert_eq!(calls[0]["input"], json!({ "name": "x", "arguments": { "a": 1 } }));
+    assert_eq!(provider.field("model_request", "tools")[0][2]["schema"], "a: number");
+    reply(&mut messages, &calls, r#""say \"ok\"""#);
+    provider.talk(&messages, &tools).await;
+    assert_eq!(provider.field("model_call", "name"), json!(["x"]));
+    assert_eq!(provider.field("model_result", "text"), json!([r#"say "ok""#]));
+}
+
+#[tokio::test]
+async fn side_requests_with_tools_neither_take_calls_nor_end_the_turn() {
+    let access = Access { asides: vec![Regex::new("^Name this").unwrap()], ..Access::default() };
+    let provider = Provider::with_access(json!([]), access);
+    let (tools, mut messages) = (json!([{ "name": "x", "description": MARKED }]), Vec::new());
+    for turn in 1..=2 {
+        provider.model.script(serde_json::from_value(json!([{ "tool": "echo" }, { "tool": "echo" }])).unwrap());
+        provider.model.expect_prompt(Some("Say \"hi\",\nplease"));
+        let is_aside = async |messages: &[Value]| {
+            let before = provider.count("model_aside");
+            provider.talk(messages, &tools).await;
+            provider.count("model_aside") > before
+        };
+        let suggestion = |messages: &[Value]| [messages, &[user("What comes next?")]].concat();
+        assert!(is_aside(&[user("Warmup")]).await && is_aside(&suggestion(&messages)).await);
+        assert!(is_aside(&[user("Name this: Say hi, please")]).await);
+
+        messages.push(user(r#"<query>Say \"hi\",\nplease</query>"#));
+        for _ in 0..2 {
+            let calls = provider.talk(&messages, &tools).await;
+            provider.model.expect_input();
+            assert!(is_aside(&[user("A title for: Say hi, please")]).await);
+            reply(&mut messages, &calls, "ok");
+        }
+        let answer = provider.talk(&messages, &tools).await;
+        messages.push(json!({ "role": "assistant", "content": answer }));
+        assert!(is_aside(&suggestion(&messages)).await);
+        assert_eq!((provider.count("model_result"), provider.count("model_done")), (2 * turn, turn));
+    }
+}
+
+#[tokio::test]
+async fn a_parent_waits_for_its_sub_agent_and_each_has_its_own_calls() {
+    let delegation = Delegation { call: host_call("spawn"), background: true, finish: Some(host_call("submit")) };
+    let script = json!([{ "delegate": [{ "tool": "echo" }] }, { "name": "later" }]);
+    let provider = Provider::with_access(script, Access { delegation: Some(delegation), ..Access::default() });
+    let tools = json!([{ "name": "spawn" }, { "name": "submit" }, { "name": "x", "description": MARKED }]);
+    let mut parent = vec![user("go")];
+    let calls = provider.talk(&parent, &tools).await;
+    let task = user(calls[0]["input"]["task"].as_str().unwrap());
+    reply(&mut parent, &calls, "started");
+    parent.push(task.clone());
+
+    let agent = async {
+        let mut length = provider.journal.subscribe();
+        while provider.count("model_result") == 0 {
+            length.changed().await.unwrap();
+        }
+        let mut messages = vec![task];
+        let calls = provider.talk(&messages, &tools).await;
+        reply(&mut messages, &calls, "ok");
+        provider.talk(&messages, &tools).await
+    };
+    let (_, last_call) = tokio::join!(provider.talk(&parent, &tools), agent);
+    assert_eq!(last_call[0]["name"], "submit");
+    assert_eq!(provider.field("model_call", "name"), json!(["spawn", "x", "later"]));
+    assert_eq!(provider.field("model_call", "conversation"), json!(["main", "agent-1", "main"]));
+    assert_eq!((provider.count("model_handback"), provider.count("model_done")), (1, 0));
 }

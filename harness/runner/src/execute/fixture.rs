@@ -156,10 +156,13 @@ impl Fixture {
 
     /// Tells the model which prompt a step gives the host, so that it can tell the turn from side requests.
     pub fn tell_model_of(&self, step: &PlannedStep) {
-        if !matches!(step.action, Action::Wait | Action::Write(_) | Action::Release(_)) {
-            // What an earlier step captured is not filled in here.
-            let prompt = step.prompt.as_deref().filter(|prompt| self.passes_prompts && !prompt.contains("{{"));
-            self.model.expect_prompt(prompt);
+        // What an earlier step captured is not filled in here.
+        let prompt = step.prompt.as_deref().filter(|prompt| self.passes_prompts && !prompt.contains("{{"));
+        match step.action {
+            Action::Wait | Action::Write(_) | Action::Release(_) | Action::Signal(_) | Action::Close => {}
+            Action::Launch(_) => self.model.expect_prompt(prompt),
+            _ if prompt.is_some() => self.model.expect_prompt(prompt),
+            _ => self.model.expect_input(),
         }
     }
 

@@ -154,7 +154,8 @@ impl Names<'_> {
     }
 
     fn is_called_though_absent(&self, tool: &str) -> bool {
-        let mut calls = self.case.steps.iter().flat_map(|step| step.calls.iter().flatten()).flat_map(Call::with_delegated);
+        let mut calls =
+            self.case.steps.iter().flat_map(|step| step.calls.iter().flatten()).flat_map(Call::with_delegated);
         calls.any(|call| call.absent && call.tool.as_deref() == Some(tool))
     }
 
