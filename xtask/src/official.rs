@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::peers::{self, Running};
-use crate::workspace;
+use crate::{npm, workspace};
 
 const LEGACY: &str = "2025-11-25";
 const MODERN: &str = "2026-07-28";
@@ -23,12 +23,26 @@ const SERVER_SCENARIOS: [(&str, &[&str]); 2] = [
 const SERVER_SCENARIOS_OF_BOTH: [&str; 5] =
     ["tools-list", "resources-list", "prompts-list", "dns-rebinding-protection", "server-sse-multiple-streams"];
 
+/// The model providers' own clients.
+const SDKS: [&str; 3] = ["openai@7.83.0", "@anthropic-ai/sdk@1.25.0", "@google/genai@3.12.0"];
+
 /// The hidden task with which this one goes on inside its namespace.
 pub const ISOLATED: &str = "official-isolated";
 
 pub fn run() -> Result<ExitCode> {
     let (installed, hostcheck) = (peers::install()?, workspace::build(&["--bin", "hostcheck"])?);
-    peers::continue_isolated(ISOLATED, [installed, hostcheck, peers::build_client()?])
+    let sdks_pass = sdks_read_the_model(&hostcheck)?;
+    let of_protocol = peers::continue_isolated(ISOLATED, [installed, hostcheck, peers::build_client()?])?;
+    println!("model SDKs: {}", if sdks_pass { "all passed" } else { "FAILED, as shown at the start" });
+    Ok(if sdks_pass { of_protocol } else { ExitCode::FAILURE })
+}
+
+/// Runs each SDK as a host of the scripted model, in hostcheck's own sandbox.
+fn sdks_read_the_model(hostcheck: &Path) -> Result<bool> {
+    let modules = npm::install("official-sdks", &SDKS, false)?.join("node_modules");
+    let mut run = Command::new(hostcheck);
+    run.args(["run", "sdk/", "--scenarios", "scenarios", "--host", "./sdks.toml"]).env("NODE_PATH", modules);
+    Ok(run.current_dir(workspace::root().join("xtask/official-sdks")).status()?.success())
 }
 
 pub fn run_isolated(installed: &str, hostcheck: &str, client: &str) -> Result<ExitCode> {
