@@ -27,6 +27,8 @@ pub struct Conversation {
     pub ended: CancellationToken,
     /// The ends of the sub-agents that it has started in the background.
     pub background_agents: Vec<CancellationToken>,
+    /// Its latest request repeats the one before.
+    pub is_retried: bool,
     /// The text that opens it, where that is known.
     opening: Option<String>,
     progress: Progress,
@@ -73,6 +75,9 @@ impl Conversation {
     pub fn expect(&mut self, opening: Option<&str>) {
         self.opening = opening.map(str::to_owned);
         self.progress = Progress::Unopened;
+        // A search that an earlier turn left open has no answer to wait for.
+        self.awaited.retain(|awaited| !matches!(awaited.purpose, Purpose::Search));
+        self.search_stage = None;
     }
 
     /// Input during a turn answers a question of the host. At any other time it may be a prompt.
@@ -109,7 +114,8 @@ impl Conversation {
         if !matches!(self.progress, Progress::UnderWay(_)) {
             self.progress = Progress::UnderWay(self.opening.clone().unwrap_or_default());
         }
-        self.latest = Some(prompt.text());
+        let earlier = self.latest.replace(prompt.text());
+        self.is_retried = earlier == self.latest;
     }
 
     pub fn end(&mut self) {

@@ -1,7 +1,8 @@
-//! Finding out which tools a host has on offer beside those that its request lists.
+//! Finding out which tools a host has on offer, where the list in its request is not the whole truth.
 
 use std::collections::BTreeSet;
 
+use regex_lite::Regex;
 use serde_json::Value;
 
 use super::access::{Code, SearchStage};
@@ -36,4 +37,17 @@ pub fn functions(code: &Code, text: &str) -> Vec<OfferedTool> {
         Some(offered_tool(None, group("name")?, description, schema.unwrap_or_default(), Route::Code))
     };
     code.definition.captures_iter(text).filter_map(function).collect()
+}
+
+/// The tools that are left when those go whose last mention is in a passage that withdraws them.
+pub fn still_offered(prompt: &Prompt, withdrawn: Option<&Regex>) -> Vec<OfferedTool> {
+    let text = prompt.messages();
+    let passages: Vec<_> = withdrawn.iter().flat_map(|passage| passage.find_iter(&text)).collect();
+    let is_withdrawn = |name: &str| {
+        let ends_name =
+            |at: &usize| !text[at + name.len()..].starts_with(|c: char| c.is_alphanumeric() || "_-".contains(c));
+        let mention = text.rmatch_indices(name).map(|(at, _)| at).find(ends_name);
+        mention.is_some_and(|at| passages.iter().any(|passage| passage.range().contains(&at)))
+    };
+    prompt.tools.iter().filter(|tool| passages.is_empty() || !is_withdrawn(&tool.name)).cloned().collect()
 }

@@ -77,7 +77,9 @@ impl TurnRunner {
         // Only now is it known what the host has on offer, so a request and its searches are recorded as one.
         self.add_unlisted_tools(&lock(&shared), &mut prompt);
         let conversation = lock(&shared).name.clone();
-        self.record(Event::ModelRequest { conversation, api, tools: prompt.tools.clone(), text: prompt.text() });
+        // A withdrawn tool is not on offer, but the script may still call it to see that the host refuses.
+        let tools = search::still_offered(&prompt, self.access.withdrawn.as_ref());
+        self.record(Event::ModelRequest { conversation, api, tools, text: prompt.text() });
         check(&prompt)?;
         Ok(self.play(&shared, &prompt).await)
     }
@@ -135,11 +137,17 @@ impl TurnRunner {
         if conversation.searches_by_script {
             return Vec::new();
         }
-        // A request without the results is a retry, for which the search begins again.
         let is_search = |awaited: &Awaited| matches!(awaited.purpose, Purpose::Search);
         let is_answered = !conversation.awaited.iter().any(is_search);
         conversation.awaited.retain(|awaited| !is_search(awaited));
-        let number = conversation.search_stage.take().filter(|_| is_answered).map_or(0, |stage| stage + 1);
+        let last_stage = conversation.search_stage.take();
+        // For a retry the search begins again. A host that loses results would be asked for ever.
+        if !is_answered && !conversation.is_retried {
+            let (conversation, text) = (conversation.name.clone(), "the host returned no result".to_owned());
+            self.record(Event::ModelFound { conversation, text, is_error: Some(true) });
+            return Vec::new();
+        }
+        let number = last_stage.filter(|_| is_answered).map_or(0, |stage| stage + 1);
         if number == 0 {
             conversation.found.clear();
         }

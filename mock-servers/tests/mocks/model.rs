@@ -368,3 +368,28 @@ async fn a_parent_waits_for_its_sub_agent_and_each_has_its_own_calls() {
     assert_eq!(provider.field("model_call", "conversation"), json!(["main", "agent-1", "main"]));
     assert_eq!((provider.count("model_handback"), provider.count("model_done")), (1, 0));
 }
+
+#[tokio::test]
+async fn a_tool_is_withdrawn_until_the_host_names_it_again() {
+    let withdrawn = Some(Regex::new("gone: .*").unwrap());
+    let provider = Provider::with_access(json!([]), Access { withdrawn, ..Access::default() });
+    let tools = json!([{ "name": "mcp_x" }, { "name": "mcp_x2" }]);
+    for text in ["gone: mcp_x2", "gone: mcp_x\nhere: mcp_x2", "gone: mcp_x\nback: mcp_x"] {
+        provider.talk(&[user(text)], &tools).await;
+    }
+    let names =
+        |request: &Value| Value::from_iter(request["tools"].as_array().unwrap().iter().map(|it| it["name"].clone()));
+    let offered = Value::from_iter(events(&provider.journal, "model_request").iter().map(names));
+    assert_eq!(offered, json!([["mcp_x"], ["mcp_x2"], ["mcp_x", "mcp_x2"]]));
+}
+
+#[tokio::test]
+async fn a_search_is_repeated_for_a_retry_and_given_up_when_its_result_is_lost() {
+    let provider = Provider::with_access(json!([]), Access { search: vec![stage("find", "x")], ..Access::default() });
+    let tools = json!([{ "name": "find" }]);
+    provider.talk(&[user("go")], &tools).await;
+    let calls = provider.talk(&[user("go")], &tools).await;
+    let messages = [user("go"), json!({ "role": "assistant", "content": calls }), user("no result")];
+    assert_eq!(provider.talk(&messages, &tools).await[0]["text"], FINAL_TEXT);
+    assert_eq!((provider.count("model_search"), provider.field("model_found", "is_error")), (2, json!([true])));
+}

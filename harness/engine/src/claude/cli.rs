@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 /// The release whose page this dialect follows.
-pub const VERSION: &str = "2.1.328";
+pub const VERSION: &str = "2.1.358";
 
 /// A reference host that follows the MCP configuration page of Claude Code.
 #[derive(Debug, Parser)]

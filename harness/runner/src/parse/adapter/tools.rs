@@ -22,6 +22,8 @@ pub struct Tools {
     pub search: Vec<SearchStage>,
     pub code: Option<Code>,
     pub delegate: Option<Delegate>,
+    /// Matches a passage that takes back the tools which it names, although requests still list them.
+    pub withdrawn: Option<Expression>,
     /// A request whose latest messages match one of these is a side request.
     pub asides: Vec<Expression>,
 }
@@ -119,6 +121,7 @@ impl Tools {
             search: self.search.iter().map(stage).collect(),
             code: self.code.as_ref().map(code),
             delegation: self.delegate.as_ref().map(delegation),
+            withdrawn: self.withdrawn.as_deref().cloned(),
             asides: self.asides.iter().map(|aside| Regex::clone(aside)).collect(),
         }
     }
