@@ -61,7 +61,8 @@ mod web;
 
 pub use browser::{Browser, VisitError};
 pub use event::{
-    Api, ClientAuth, Document, Event, Frame, Headers, OfferedTool, Parameters, StopCause, TokenKind, Transport,
+    Api, ClientAuth, Document, Event, Frame, Headers, MAIN_CONVERSATION, OfferedTool, Parameters, Route, StopCause,
+    TokenKind, Transport,
 };
 pub use event::{MAIN_CONVERSATION, Route};
 pub use journal::{Entry, Journal};

@@ -159,6 +159,7 @@ impl Fixture {
         match &step.prompt {
             StepPrompt::Known(prompt) if self.passes_prompts => self.model.expect_prompt(Some(prompt)),
             StepPrompt::Known(_) | StepPrompt::Unknown => self.model.expect_prompt(None),
+            StepPrompt::Possible => self.model.expect_input(),
             StepPrompt::Unchanged => {}
         }
     }

@@ -49,6 +49,8 @@ pub struct PlannedStep {
 pub enum StepPrompt {
     Known(String),
     Unknown,
+    /// What is typed may be a prompt, or an answer within the turn.
+    Possible,
     /// The step begins no turn.
     Unchanged,
 }

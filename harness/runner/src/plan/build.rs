@@ -151,7 +151,8 @@ fn prompt_of(intent: &Intent) -> StepPrompt {
         | Intent::Request(Request::Turn(prompt))
             // A host replaces a slash command with other text, and what a step captured is not filled in yet.
             if !prompt.starts_with('/') && !prompt.contains("{{") => StepPrompt::Known(prompt.clone()),
-        Intent::Start(..) | Intent::Input(_) | Intent::Request(Request::Turn(_) | Request::UsePrompt(_)) => {
+        Intent::Input(_) => StepPrompt::Possible,
+        Intent::Start(..) | Intent::Request(Request::Turn(_) | Request::UsePrompt(_)) => {
             StepPrompt::Unknown
         }
         _ => StepPrompt::Unchanged,
