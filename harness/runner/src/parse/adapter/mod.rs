@@ -4,6 +4,7 @@ mod file;
 mod install;
 mod lists;
 mod scope;
+mod tools;
 mod validate;
 
 pub use self::file::{Adapter, Answer, Command, CommandName, FileContents, Session, SettingName};
