@@ -166,16 +166,18 @@ impl Prompt {
         ToolUse { namespace: tool.namespace.clone(), form, ..ToolUse::new(&tool.name, arguments) }
     }
 
-    /// Finds the tools that have no marker by their names, which hosts make from the server's and the tool's.
+    /// Finds the tools that have no marker by their names, which most hosts make from the server's and the tool's.
     pub fn identify(&mut self, unmarked: &BTreeSet<(String, String)>) {
         for (mock, tool) in unmarked {
             if self.tools.iter().any(|it| it.mock.as_ref() == Some(mock) && it.tool.as_ref() == Some(tool)) {
                 continue;
             }
             let candidates = self.tools.iter_mut().filter(|offered| {
-                offered.mock.is_none() && letters(&offered.name).ends_with(&letters(&format!("{mock}{tool}")))
+                let is_joined = letters(&offered.name).ends_with(&letters(&format!("{mock}{tool}")));
+                offered.mock.is_none() && (is_joined || offered.name == *tool)
             });
-            if let Some(offered) = candidates.min_by_key(|offered| offered.name.len()) {
+            // The bare name comes last, since it may be that of one of the host's own tools.
+            if let Some(offered) = candidates.min_by_key(|offered| (offered.name == *tool, offered.name.len())) {
                 (offered.mock, offered.tool) = (Some(mock.clone()), Some(tool.clone()));
             }
         }
