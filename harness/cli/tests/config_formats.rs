@@ -139,3 +139,28 @@ fn a_list_needs_names_and_a_place() {
     );
     with(bare).exits(0);
 }
+
+#[test]
+fn a_server_is_marked_only_for_a_sign_in_and_commands_get_its_url_and_arguments() {
+    let folder = Folder::new();
+    let keys = "extends = 'sh.toml'\nserver.http.url = '{{url}}'\nsetting.oauth.entry.auth = true\n\
+                command.login.args = ['{{url}}']\n\
+                command.add_stdio = { args = ['{{arg_flags}}'], arg_flag = ['--arg={{value}}'] }";
+    let steps = r#"
+        [[step]]
+        login = "remote"
+        expect.output.contains = "{{url.docs}}"
+        expect.file = [{ path = "{{scope.user}}", json.servers = { remote.auth = true, docs.auth."$present" = false } }]
+
+        [[step]]
+        add = "new"
+        expect.output.contains = "--arg=-y --arg=b"
+
+        [server]
+        remote = { mock = "docs", transport = "http" }
+        new = { mock = "docs", args = ["-y", "b"] }
+    "#;
+    folder.write("more.toml", keys).scenario("listed", format!("{LISTS_TOOLS}{steps}"));
+    folder.client(r#"echo "$@"; talk"#);
+    folder.hostcheck("run own/ --scenarios own --host more.toml").exits(0).says("1 passed");
+}
