@@ -86,6 +86,7 @@ impl<'a> StepRunner<'a> {
         if let Some(calls) = &step.calls {
             self.fixture.model.script(self.progress.captures.fill(calls).map_err(Stop::Error)?.into_owned());
         }
+        self.fixture.tell_model_of(step);
         let awaited = Observation { until: step.observation.until.clone(), ..Observation::default() };
         let awaited = self.progress.captures.fill(&awaited).map_err(Stop::Error)?;
         let action = self.progress.captures.fill(&step.action).map_err(Stop::Error)?;
@@ -207,8 +208,7 @@ impl<'a> StepRunner<'a> {
         if let Some(url) = self.watcher.printed_url() {
             match self.fixture.browser.visit(&url, how == Browse::Paste).await {
                 Ok(redirect) if how == Browse::Paste => {
-                    let exchange = Exchange { inputs: vec![Input::Line(redirect)], key: None, continues_a_turn: false };
-                    return typing::send(&mut self.watcher, &exchange).await;
+                    return typing::send(&mut self.watcher, &Exchange::of(Input::Line(redirect))).await;
                 }
                 Ok(_) => {}
                 Err(cause) => self.watcher.recorder.note(format!("the browser gave up: {cause}")),

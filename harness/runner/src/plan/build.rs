@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::action::{Action, Plan, PlannedStep};
+use super::action::{Action, Plan, PlannedStep, StepPrompt};
 use super::bindings::{Bindings, PortUse};
 use super::commands::Commands;
 use super::config::Config;
@@ -15,7 +15,7 @@ use super::skip::SkipReason;
 use crate::parse::adapter::InterfaceName;
 use crate::parse::placeholder::{Meaning, Placeholder};
 use crate::parse::rulebook::Rulebook;
-use crate::parse::scenario::{Case, Content, FileEntry, HostCommand, Intent, Observation, Step};
+use crate::parse::scenario::{Case, Content, FileEntry, HostCommand, Intent, Observation, Request, Step};
 
 #[derive(Debug)]
 pub enum NoPlan {
@@ -69,7 +69,8 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
 
     let (mut config, mut files) = (Config::new(resolver), Vec::new());
     if case.dialect.is_none() {
-        config.add_servers(&setup, &case.steps.iter().flat_map(servers_given_later).collect::<Vec<_>>());
+        let signed_in: Vec<_> = case.steps.iter().filter_map(signed_in_server).collect();
+        config.add_servers(&setup, &case.steps.iter().flat_map(servers_given_later).collect::<Vec<_>>(), &signed_in);
         files.push(FileEntry::new(bindings.sandbox.below("project"), Content::Repository));
     }
     let interfaces = interfaces::choose(&case.steps, &host.adapter);
@@ -112,6 +113,13 @@ pub fn goal(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Obse
     finish(resolver).map(|()| goal)
 }
 
+fn signed_in_server(step: &Step) -> Option<&str> {
+    match &step.intent {
+        Intent::Start(HostCommand::Login(key), _) | Intent::Request(Request::Login(key)) => Some(key),
+        _ => None,
+    }
+}
+
 /// The servers that a step hands to the host, and that are therefore in no file.
 fn servers_given_later(step: &Step) -> Vec<&str> {
     match &step.intent {
@@ -128,9 +136,26 @@ fn plan_step(step: &Step, interface: Option<InterfaceName>, commands: &mut Comma
     }
     let (intent, calls) = (resolver.filled(&step.intent), resolver.filled(&step.calls));
     let observation = resolver.filled(&step.observation);
+    if calls.iter().flatten().any(|call| call.delegate.is_some()) {
+        resolver.require(resolver.adapter.tools.delegate.as_ref(), "tools.delegate");
+    }
+    let prompt = prompt_of(&intent);
     // Where there is no action, a reason to skip has been noted, and the plan is dropped.
     let action = commands.action(intent, calls.as_deref().unwrap_or_default(), interface).unwrap_or(Action::Wait);
-    PlannedStep { action, name: step.intent.name(), session: step.session.clone(), calls, observation }
+    PlannedStep { action, name: step.intent.name(), session: step.session.clone(), calls, prompt, observation }
+}
+
+fn prompt_of(intent: &Intent) -> StepPrompt {
+    match intent {
+        Intent::Start(HostCommand::Turn(prompt) | HostCommand::Resume(prompt), _)
+        | Intent::Request(Request::Turn(prompt))
+            // A host replaces a slash command with other text, and what a step captured is not filled in yet.
+            if !prompt.starts_with('/') && !prompt.contains("{{") => StepPrompt::Known(prompt.clone()),
+        Intent::Start(..) | Intent::Input(_) | Intent::Request(Request::Turn(_) | Request::UsePrompt(_)) => {
+            StepPrompt::Unknown
+        }
+        _ => StepPrompt::Unchanged,
+    }
 }
 
 fn finish(resolver: Resolver<'_>) -> Result<(), NoPlan> {

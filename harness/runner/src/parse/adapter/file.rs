@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::install::Install;
 use super::interface::{FileContents, Interface, InterfaceName};
 use super::scope::ScopeFile;
+use super::tools::Tools;
 use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::env::EnvChanges;
 use crate::parse::expression::Expression;
@@ -34,6 +35,7 @@ pub struct Adapter {
     pub version: Version,
     /// The host talks to the scripted model.
     pub model: bool,
+    pub tools: Tools,
     /// What the host documents or supports.
     pub features: Vec<String>,
     /// A missing or orphaned golden fails the run.
@@ -94,6 +96,7 @@ pub enum SettingName {
     Portable,
     Trust,
     Approve,
+    Oauth,
     Disabled,
     Required,
     Cwd,
@@ -149,6 +152,8 @@ pub struct Command {
     pub answers: Vec<Answer>,
     /// The host prints a sign-in URL and opens no browser.
     pub browse: bool,
+    /// Repeated for each argument, to make `{{arg_flags}}`.
+    pub arg_flag: Vec<String>,
     /// Repeated for each variable, to make `{{env_flags}}`.
     pub env_flag: Vec<String>,
     /// Repeated for each header, to make `{{header_flags}}`.

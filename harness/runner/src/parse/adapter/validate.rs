@@ -45,6 +45,7 @@ fn check(adapter: &Adapter, rulebook: &Rulebook) -> Result<(), Mistake> {
     for (index, feature) in adapter.features.iter().enumerate() {
         rulebook.feature(feature).map_err(|cause| (KeyPath::of("features").index(index), cause))?;
     }
+    adapter.tools.check()?;
     for (index, path) in adapter.hide.iter().enumerate() {
         let is_in_etc = Path::new(path).parent() == Some(Path::new("/etc")) && !path.ends_with("..");
         require(is_in_etc, &KeyPath::of("hide").index(index), "expected a folder directly in /etc")?;
@@ -91,8 +92,10 @@ fn check_path(path: &str, local: &[Place], at: &KeyPath) -> Result<(), Mistake> 
 /// The places that a part of the file counts as, beside `Place::Adapter`.
 fn places(section: &str, name: &str) -> &'static [Place] {
     match section {
+        "tools" => &[Place::Tools],
         "reference" => &[Place::Reference],
         "server" => &[Place::ServerEntry],
+        "session" | "screen" if name == "prompt_argument" => &[Place::Prompt, Place::Form],
         "session" | "screen" => name.parse().map_or(command_places(CommandName::Turn), intent_places),
         "setting" => name.parse().map_or(&[], setting_places),
         "command" => name.parse().map_or(&[], command_places),
@@ -104,7 +107,7 @@ fn setting_places(name: SettingName) -> &'static [Place] {
     use SettingName::*;
     match name {
         Portable | Trust => &[],
-        Approve | Disabled | Required => &[Place::OfServer],
+        Approve | Oauth | Disabled | Required => &[Place::OfServer],
         Cwd | ClientId | CallbackPort => &[Place::OfServer, Place::ValueSetting],
         ToolTimeout | StartupTimeout => &[Place::OfServer, Place::TimeoutSetting],
         Deny => &[Place::OfServer, Place::DenySetting],
@@ -115,7 +118,8 @@ fn command_places(name: CommandName) -> &'static [Place] {
     use CommandName::*;
     match name {
         Turn | Resume => &[Place::Command, Place::Turn],
-        Login | Logout => &[Place::Command, Place::OfServer],
+        Login => &[Place::Command, Place::ServerEntry],
+        Logout => &[Place::Command, Place::OfServer],
         AddStdio | AddHttp => &[Place::Command, Place::ServerEntry, Place::Add],
         Call => &[Place::Command, Place::OfServer, Place::Call],
         Inventory | Connect => &[Place::Command],
