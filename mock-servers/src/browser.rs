@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::DropGuard;
 use url::Url;
 
@@ -20,6 +21,9 @@ use crate::{relay, web};
 const SOURCE: &str = "browser";
 const MAX_REDIRECTS: usize = 10;
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a person takes at least to sign in, and so how long a host has to start listening for the callback.
+const TIME_TO_LISTEN: Duration = Duration::from_secs(3);
+const RETRY_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Visits authorization URLs. Dropping it ends the visits that its links began.
 pub struct Browser {
@@ -96,7 +100,7 @@ impl Visitor {
             let last = follow(&client, url.parse()?).await?;
             callback = Some(last.to_string());
             if !stop_before_callback {
-                status = Some(get(&client, &last).await?.status().as_u16());
+                status = Some(deliver(&client, &last).await?.status().as_u16());
             }
             Ok(last.into())
         }
@@ -139,4 +143,17 @@ async fn get(client: &reqwest::Client, url: &Url) -> Result<reqwest::Response, V
         return Err(VisitError::NotLoopback(url.to_string()));
     }
     Ok(client.get(url.clone()).send().await?)
+}
+
+/// Some hosts open the browser a moment before they listen, which only a browser without a person can notice.
+async fn deliver(client: &reqwest::Client, callback: &Url) -> Result<reqwest::Response, VisitError> {
+    let deadline = Instant::now() + TIME_TO_LISTEN;
+    loop {
+        match get(client, callback).await {
+            Err(VisitError::Request(error)) if error.is_connect() && Instant::now() < deadline => {
+                sleep(RETRY_INTERVAL).await;
+            }
+            outcome => return outcome,
+        }
+    }
 }

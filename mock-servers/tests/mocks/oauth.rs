@@ -139,6 +139,25 @@ async fn only_the_named_issuers_tokens_are_accepted() {
 }
 
 #[tokio::test]
+async fn the_browser_waits_for_a_host_that_listens_late() {
+    let served = serve("oauth.clients = ['app']");
+    // A port that is bound, but on which nobody listens yet, refuses connections.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url =
+        authorize_url(&served.origin, "app", "").replace("127.0.0.1:1/", &format!("{}/", socket.local_addr().unwrap()));
+    let browser = Browser::new(served.journal.clone(), None);
+    let host = async {
+        tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+        socket.listen(1).unwrap().accept().await.unwrap()
+    };
+    tokio::select! {
+        _ = host => {}
+        outcome = browser.visit(&url, false) => panic!("the browser gave up: {outcome:?}"),
+    }
+}
+
+#[tokio::test]
 async fn the_browser_trusts_only_its_authority_and_only_loopback() {
     let (served, authority) = (serve("oauth.clients = ['app']"), Authority::new().unwrap());
     let listener = Listener::bind().unwrap();
