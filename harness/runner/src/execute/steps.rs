@@ -14,6 +14,8 @@ use crate::parse::scenario::{Browse, Case, FileEntry, Observation};
 use crate::plan::{Action, Launch, PlannedStep};
 use crate::results::FailureKind;
 
+/// A full-screen interface draws a question first, and only then listens for keys.
+const BEFORE_AN_ANSWER: Duration = Duration::from_millis(500);
 /// How long a server may take to die, or to report its last words, once the host is gone.
 const GRACE_PERIOD: Duration = Duration::from_secs(3);
 
@@ -72,7 +74,7 @@ impl<'a> StepRunner<'a> {
         let awaited = Observation { until: step.observation.until.clone(), ..Observation::default() };
         let awaited = self.progress.captures.fill(&awaited).map_err(Stop::Error)?;
         let action = self.progress.captures.fill(&step.action).map_err(Stop::Error)?;
-        let usual_end = self.act(&action, step).await?;
+        let usual_end = self.act(&action, step, &awaited).await?;
         self.watcher.wait(if awaited.until.is_some() { Wait::Until(&awaited) } else { usual_end }).await?;
         self.watcher.recorder.stop_clock();
         self.fixture.settle().await;
@@ -106,12 +108,12 @@ impl<'a> StepRunner<'a> {
     }
 
     /// Returns what ends the step if it has no `until`.
-    async fn act(&mut self, action: &Action, step: &PlannedStep) -> Result<Wait<'static>, Stop> {
+    async fn act(&mut self, action: &Action, step: &PlannedStep, awaited: &Observation) -> Result<Wait<'static>, Stop> {
         if !matches!(action, Action::Launch(_) | Action::Type(_)) {
             self.watcher.recorder.note(step.name.to_owned());
         }
         match (action, self.watcher.recorder.step().process) {
-            (Action::Launch(launch), _) => return self.launch(launch, step.observation.until.is_some()).await,
+            (Action::Launch(launch), _) => return self.launch(launch, awaited).await,
             (Action::Type(line), _) => return Ok(self.type_line(line)),
             (Action::Browse(how), _) => return self.browse(*how).await,
             (Action::Signal(signal), Some(process)) => self.watcher.hosts.signal(process, *signal),
@@ -123,7 +125,7 @@ impl<'a> StepRunner<'a> {
         Ok(if matches!(action, Action::Signal(_) | Action::Close) { Wait::Exit } else { Wait::Nothing })
     }
 
-    async fn launch(&mut self, launch: &Launch, has_until: bool) -> Result<Wait<'static>, Stop> {
+    async fn launch(&mut self, launch: &Launch, awaited: &Observation) -> Result<Wait<'static>, Stop> {
         self.watcher.recorder.note(launch.command_line());
         let what = || format!("start {} in {}", launch.program.display(), launch.cwd);
         let started = self.watcher.hosts.start(launch).await;
@@ -132,7 +134,7 @@ impl<'a> StepRunner<'a> {
         self.watcher.recorder.step_mut().process = Some(process);
         self.watcher.catch_up()?;
 
-        self.answer(&launch.answers).await?;
+        self.answer(&launch.answers, awaited).await?;
         if !launch.takes_typing && !launch.terminal {
             self.watcher.hosts.started[process].process.close_input();
         }
@@ -140,18 +142,23 @@ impl<'a> StepRunner<'a> {
             self.browse(Browse::Visit).await?;
         }
         // A step with `until` names its own end, which may come after the first request.
-        if launch.stop_at_model && !has_until {
+        if launch.stop_at_model && awaited.until.is_none() {
             self.watcher.wait(Wait::ModelRequest).await?;
             self.watcher.hosts.kill_group(process);
         }
         Ok(if launch.background.is_some() { Wait::Ready(Cursor::default()) } else { Wait::Exit })
     }
 
-    /// A host that ends without asking is left to the step's checks.
-    async fn answer(&mut self, answers: &[Answer]) -> Result<(), Stop> {
+    /// A host that ends without asking is left to the step's checks. So is one that meets the step's `until` first.
+    async fn answer(&mut self, answers: &[Answer], awaited: &Observation) -> Result<(), Stop> {
         let mut since = Cursor::default();
         for answer in answers {
-            self.watcher.wait(Wait::Printed(&answer.after, since)).await?;
+            let question = Wait::Printed(&answer.after, since);
+            if !self.watcher.wait_unless(question, awaited).await? {
+                break;
+            }
+            tokio::time::sleep(BEFORE_AN_ANSWER).await;
+            self.watcher.catch_up()?;
             let Some(process) = self.watcher.running_process() else { break };
             since = self.watcher.recorder.cursor();
             self.watcher.hosts.started[process].process.send(&answer.input);

@@ -50,6 +50,18 @@ impl<'a> Watcher<'a> {
         Ok(())
     }
 
+    /// Gives up, and returns false, once the `until` of `awaited` holds.
+    pub async fn wait_unless(&mut self, wait: Wait<'_>, awaited: &Observation) -> Result<bool, Stop> {
+        self.catch_up()?;
+        while !self.is_over(wait) {
+            if awaited.until.is_some() && self.until_holds(awaited) {
+                return Ok(false);
+            }
+            self.next_change().await?;
+        }
+        Ok(true)
+    }
+
     fn is_over(&mut self, wait: Wait<'_>) -> bool {
         let (recorder, running) = (&self.recorder, self.running_process());
         let has_printed = |text: &Expression, since| text.is_match(&recorder.output_since(since).both());
