@@ -90,7 +90,7 @@ impl<'a> StepRunner<'a> {
         let awaited = Observation { until: step.observation.until.clone(), ..Observation::default() };
         let awaited = self.progress.captures.fill(&awaited).map_err(Stop::Error)?;
         let action = self.progress.captures.fill(&step.action).map_err(Stop::Error)?;
-        let usual_end = self.act(&action, step).await?;
+        let usual_end = self.act(&action, step, &awaited).await?;
         self.watcher.wait(if awaited.until.is_some() { Wait::Until(&awaited) } else { usual_end }).await?;
         // What a full-screen interface shows first is seldom all that it is about to show.
         let follows_input = awaited.until.is_none() && matches!(*action, Action::Launch(_) | Action::Send(_));
@@ -129,12 +129,12 @@ impl<'a> StepRunner<'a> {
     }
 
     /// Returns what ends the step if it has no `until`.
-    async fn act(&mut self, action: &Action, step: &PlannedStep) -> Result<Wait<'static>, Stop> {
+    async fn act(&mut self, action: &Action, step: &PlannedStep, awaited: &Observation) -> Result<Wait<'static>, Stop> {
         if !matches!(action, Action::Launch(_) | Action::Send(_)) {
             self.watcher.recorder.note(step.name.to_owned());
         }
         match (action, self.watcher.recorder.step().process) {
-            (Action::Launch(launch), _) => return self.launch(launch, step.observation.until.is_some()).await,
+            (Action::Launch(launch), _) => return self.launch(launch, awaited).await,
             (Action::Send(exchange), _) => return typing::send(&mut self.watcher, exchange).await,
             (Action::Permit(_) | Action::Cancel, _) => return self.answer_acp(action),
             (Action::Settle, _) => return Ok(Wait::Settled),
@@ -149,7 +149,7 @@ impl<'a> StepRunner<'a> {
         Ok(if matches!(action, Action::Signal(_) | Action::Close) { Wait::Exit } else { Wait::Nothing })
     }
 
-    async fn launch(&mut self, launch: &Launch, has_until: bool) -> Result<Wait<'static>, Stop> {
+    async fn launch(&mut self, launch: &Launch, awaited: &Observation) -> Result<Wait<'static>, Stop> {
         self.watcher.recorder.note(launch.command_line());
         let what = || format!("start {} in {}", launch.program.display(), launch.cwd);
         let started = self.watcher.hosts.start(launch).await;
@@ -159,7 +159,7 @@ impl<'a> StepRunner<'a> {
         self.watcher.catch_up()?;
 
         self.watcher.settling.restart();
-        self.answer(&launch.answers).await?;
+        self.answer(&launch.answers, awaited).await?;
         if !launch.takes_typing && launch.terminal.is_none() {
             self.watcher.hosts.started[process].process.close_input();
         }
@@ -167,7 +167,7 @@ impl<'a> StepRunner<'a> {
             self.browse(Browse::Visit).await?;
         }
         // A step with `until` names its own end, which may come after the first request.
-        if launch.stop_at_model && !has_until {
+        if launch.stop_at_model && awaited.until.is_none() {
             self.watcher.wait(Wait::ModelRequest).await?;
             self.watcher.hosts.kill_group(process);
         }
@@ -188,11 +188,14 @@ impl<'a> StepRunner<'a> {
         Ok(Wait::Ready(Awaited::Turn, Cursor::default()))
     }
 
-    /// A host that ends without asking is left to the step's checks.
-    async fn answer(&mut self, answers: &[Answer]) -> Result<(), Stop> {
+    /// A host that ends without asking is left to the step's checks. So is one that meets the step's `until` first.
+    async fn answer(&mut self, answers: &[Answer], awaited: &Observation) -> Result<(), Stop> {
         let mut since = Cursor::default();
         for answer in answers {
-            self.watcher.wait(Wait::Printed(&answer.after, since)).await?;
+            let question = Wait::Printed(&answer.after, since);
+            if !self.watcher.wait_unless(question, awaited).await? {
+                break;
+            }
             self.watcher.let_interface_settle().await?;
             let Some(process) = self.watcher.running_process() else { break };
             since = self.watcher.mark();

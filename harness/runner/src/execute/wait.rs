@@ -124,6 +124,18 @@ impl<'a> Watcher<'a> {
         self.settling.look(activity, || self.hosts.want_a_core());
     }
 
+    /// Gives up, and returns false, once the `until` of `awaited` holds.
+    pub async fn wait_unless(&mut self, wait: Wait<'_>, awaited: &Observation) -> Result<bool, Stop> {
+        self.catch_up()?;
+        while !self.is_over(wait) {
+            if awaited.until.is_some() && self.until_holds(awaited) {
+                return Ok(false);
+            }
+            self.next_change().await?;
+        }
+        Ok(true)
+    }
+
     fn is_over(&mut self, wait: Wait<'_>) -> bool {
         match (wait, self.running_process()) {
             (Wait::Until(observation), _) => self.until_holds(observation) || !self.hosts.any_runs(),
