@@ -64,7 +64,6 @@ pub use event::{
     Api, ClientAuth, Document, Event, Frame, Headers, MAIN_CONVERSATION, OfferedTool, Parameters, Route, StopCause,
     TokenKind, Transport,
 };
-pub use event::{MAIN_CONVERSATION, Route};
 pub use journal::{Entry, Journal};
 pub use mcp::message::META_VERSION;
 pub use mock::Mock;

@@ -100,8 +100,9 @@ impl<'a> Commands<'a, '_> {
             HostCommand::Open(opening) => (session.dialogue(opening)?, None),
             _ => (session.dialogue(&Opening::default())?, Some(session.exchange(&Request::Inventory)?)),
         };
-        let command = session.command();
-        let launch = self.launch(&command, Locals::new(), &self.config.options.clone(), options);
+        let (command, sibling) = (session.command(), session.interface.sibling.as_ref());
+        let mut launch = self.launch(&command, Locals::new(), &self.config.options.clone(), options);
+        sibling.inspect(|name| launch.program.set_file_name(name));
         Some(Launch { dialogue: Some(dialogue), errand, takes_typing: true, ..launch })
     }
 

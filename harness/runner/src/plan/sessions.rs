@@ -19,7 +19,7 @@ use crate::parse::terminal::{Size, Terminal};
 /// One interface of the host. Each method returns `None` only after it has noted a reason to skip.
 pub struct Session<'a, 'r> {
     name: InterfaceName,
-    interface: &'a Interface,
+    pub interface: &'a Interface,
     resolver: &'r mut Resolver<'a>,
     setup: &'r Setup,
 }

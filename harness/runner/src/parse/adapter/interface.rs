@@ -38,6 +38,8 @@ pub enum Protocol {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Interface {
+    /// The name of another executable in the host's folder, to start in its place.
+    pub sibling: Option<String>,
     pub args: Vec<String>,
     pub env: EnvChanges,
     /// Files to write in the scenarios that use this interface.

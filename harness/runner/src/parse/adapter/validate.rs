@@ -66,6 +66,8 @@ fn check(adapter: &Adapter, rulebook: &Rulebook) -> Result<(), Mistake> {
     for (name, interface) in adapter.interfaces() {
         let at = KeyPath::of(&name.to_string());
         check_files(&interface.file, &[], &at.key("file"))?;
+        let is_name = interface.sibling.as_ref().is_none_or(|name| !name.contains('/'));
+        require(is_name, &at.key("sibling"), "expected a file's name, without a folder")?;
         let is_on_terminal = name == InterfaceName::Screen || interface.terminal.is_some();
         let cause = "ACP is spoken on pipes, in a `[session]` without `terminal`";
         require(!(interface.protocol == Protocol::Acp && is_on_terminal), &at.key("protocol"), cause)?;
