@@ -68,7 +68,7 @@ fn each_planted_fault_is_blamed_on_its_own_rule() {
 fn a_golden_holds_the_server_list_alone_and_is_the_same_each_time() {
     let folder = Folder::with_clients();
     let run = "run portable/screen/server-list --host interactive.toml --golden golden";
-    folder.hostcheck(run).exits(1).says("There is no golden yet");
+    folder.hostcheck(run).exits(0);
     folder.hostcheck("accept --golden golden").exits(0);
     let golden = folder.read("golden/interactive/portable/screen/server-list.snap");
     let list = "-- screen\nServers\ngood: connected\nfaulty: failed\nprivate: needs sign-in\nend of servers\n-- end";

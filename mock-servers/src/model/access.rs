@@ -12,6 +12,8 @@ pub struct Access {
     pub search: Vec<SearchStage>,
     pub code: Option<Code>,
     pub delegation: Option<Delegation>,
+    /// The call with which a turn must end, in place of a final text.
+    pub finish: Option<HostCall>,
     /// Matches a passage that takes back the tools which it names, although requests still list them.
     pub withdrawn: Option<Regex>,
     /// A request whose latest messages match one of these is a side request.

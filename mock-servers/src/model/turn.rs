@@ -211,7 +211,7 @@ impl TurnRunner {
         // A request may have been held until after the next turn began, and must not end that one.
         let is_current = Arc::ptr_eq(&lock(&self.conversations)[0], shared);
         let mut conversation = lock(shared);
-        let mut last_call = None;
+        let mut last_call = self.access.finish.as_ref();
         if !conversation.is_main() {
             self.record(Event::ModelHandback { conversation: conversation.name.clone() });
             last_call = self.access.delegation.as_ref().and_then(|delegation| delegation.finish.as_ref());

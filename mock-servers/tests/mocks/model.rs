@@ -393,3 +393,14 @@ async fn a_search_is_repeated_for_a_retry_and_given_up_when_its_result_is_lost()
     assert_eq!(provider.talk(&messages, &tools).await[0]["text"], FINAL_TEXT);
     assert_eq!((provider.count("model_search"), provider.field("model_found", "is_error")), (2, json!([true])));
 }
+
+#[tokio::test]
+async fn a_turn_ends_with_the_hosts_own_call_only_where_that_is_offered() {
+    for (tools, last_call) in [(json!([{ "name": "submit" }]), Some("submit")), (json!([{ "name": "other" }]), None)] {
+        let access = Access { finish: Some(host_call("submit")), ..Access::default() };
+        let provider = Provider::with_access(json!([]), access);
+        let calls = provider.talk(&[user("go")], &tools).await;
+        assert_eq!(calls.first().and_then(|call| call["name"].as_str()), last_call);
+        assert_eq!((provider.count("model_done"), provider.count("model_call")), (1, 0));
+    }
+}

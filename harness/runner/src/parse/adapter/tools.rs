@@ -22,6 +22,8 @@ pub struct Tools {
     pub search: Vec<SearchStage>,
     pub code: Option<Code>,
     pub delegate: Option<Delegate>,
+    /// The call with which a turn must end, whenever the host offers its tool.
+    pub finish: Option<Finish>,
     /// Matches a passage that takes back the tools which it names, although requests still list them.
     pub withdrawn: Option<Expression>,
     /// A request whose latest messages match one of these is a side request.
@@ -70,7 +72,7 @@ pub struct Delegate {
     pub finish: Option<Finish>,
 }
 
-/// The call with which a sub-agent must end, in place of a final text.
+/// The call with which a conversation must end, in place of a final text.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Finish {
@@ -93,6 +95,7 @@ impl Tools {
                 require(is_there, &at.key("definition"), &format!("it needs a group `(?<{group}>...)`"))?;
             }
         }
+        self.finish.iter().try_for_each(|finish| check_arguments(&finish.arguments, &[], &[], &at.key("finish")))?;
         let Some(delegate) = &self.delegate else { return Ok(()) };
         let at = at.key("delegate");
         check_arguments(&delegate.arguments, &["task"], &["task"], &at)?;
@@ -112,15 +115,17 @@ impl Tools {
             call: host_call(&code.tool, &code.arguments),
             definition: Regex::clone(&code.definition),
         };
+        let finish = |finish: &Finish| host_call(&finish.tool, &finish.arguments);
         let delegation = |delegate: &Delegate| access::Delegation {
             call: host_call(&delegate.tool, &delegate.arguments),
             background: delegate.background,
-            finish: delegate.finish.as_ref().map(|finish| host_call(&finish.tool, &finish.arguments)),
+            finish: delegate.finish.as_ref().map(finish),
         };
         Access {
             search: self.search.iter().map(stage).collect(),
             code: self.code.as_ref().map(code),
             delegation: self.delegate.as_ref().map(delegation),
+            finish: self.finish.as_ref().map(finish),
             withdrawn: self.withdrawn.as_deref().cloned(),
             asides: self.asides.iter().map(|aside| Regex::clone(aside)).collect(),
         }
