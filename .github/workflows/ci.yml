@@ -67,7 +67,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        host: [claude-code, codex, gemini, opencode, copilot]
+        host: [claude-code, codex, gemini, opencode, copilot, qwen, continue, cline, vibe, openai-agents]
         shard: [1, 2]
     steps:
       - uses: actions/checkout@v6
@@ -76,6 +76,9 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: 24
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
       - run: cargo xtask hosts ${{ matrix.host }}
       - uses: ./
         with:

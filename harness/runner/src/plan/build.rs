@@ -95,8 +95,15 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
         steps,
         goal,
         waiting: Duration::from_secs_f64(case.waits_s),
-        deadline: Duration::from_secs_f64(case.waiting_s() + f64::from(host.adapter.patience_s())),
+        deadline: deadline(case, host),
     })
+}
+
+/// Each request to a running host takes keys and time to settle, so it adds a tenth of the adapter's patience.
+fn deadline(case: &Case, host: &HostProfile) -> Duration {
+    let requests = case.steps.iter().filter(|step| matches!(step.intent, Intent::Request(_))).count();
+    let patience_s = f64::from(host.adapter.patience_s()) * (1.0 + requests as f64 / 10.0);
+    Duration::from_secs_f64(case.waiting_s() + patience_s)
 }
 
 /// What each step looks at, with these bindings' values in it.
