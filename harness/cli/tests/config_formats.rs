@@ -143,7 +143,8 @@ fn a_list_needs_names_and_a_place() {
 #[test]
 fn a_server_is_marked_only_for_a_sign_in_and_commands_get_its_url_and_arguments() {
     let folder = Folder::new();
-    let keys = "extends = 'sh.toml'\nserver.http.url = '{{url}}'\nsetting.oauth.entry.auth = true\n\
+    let keys = "extends = 'sh.toml'\nserver = { http.url = '{{url}}', stdio.args = '{{args}}' }\n\
+                setting.oauth.entry.auth = true\n\
                 command.login.args = ['{{url}}']\n\
                 command.add_stdio = { args = ['{{arg_flags}}'], arg_flag = ['--arg={{value}}'] }";
     let steps = r#"
