@@ -13,7 +13,7 @@ use crate::parse::one_or_many::OneOrMany;
 use crate::parse::template::as_text;
 
 pub(super) const TEXT_OPERATORS: [&str; 6] = ["equals", "contains", "lacks", "any", "in_order", "matches"];
-const JSON_OPERATORS: [&str; 8] = ["present", "null", "has", "each", "len", "count", "not", "one_of"];
+const JSON_OPERATORS: [&str; 9] = ["present", "null", "has", "each", "each_key", "len", "count", "not", "one_of"];
 /// Keys of JSON Schema that look like operators.
 const SCHEMA_KEYWORDS: [&str; 7] = ["ref", "defs", "schema", "id", "anchor", "comment", "dynamicRef"];
 
@@ -41,6 +41,7 @@ pub(super) enum Demand {
     Matches(Expression),
     Has(Pattern),
     Each(Pattern),
+    EachKey(Pattern),
     Length(Count),
     Number(Count),
     Not(Pattern),
@@ -105,6 +106,7 @@ impl Pattern {
                 }
             }
             "each" => push(Demand::Each(read(operand)?), written),
+            "each_key" => push(Demand::EachKey(read(operand)?), written),
             "len" => push(Demand::Length(read(operand)?), written),
             "count" => push(Demand::Number(read(operand)?), written),
             "not" => push(Demand::Not(read(operand)?), written),
@@ -194,6 +196,9 @@ impl Demand {
                 Some(Value::Object(fields)) => fields.values().all(|field| wanted.matches(Some(field))),
                 _ => false,
             },
+            Self::EachKey(wanted) => value
+                .and_then(Value::as_object)
+                .is_some_and(|fields| fields.keys().all(|key| wanted.matches(Some(&key.as_str().into())))),
             Self::Length(count) => match value {
                 Some(Value::String(text)) => count.admits(text.chars().count() as u64),
                 Some(Value::Array(items)) => count.admits(items.len() as u64),
@@ -222,7 +227,7 @@ impl Fill for Demand {
             Self::Contains(text) | Self::Lacks(text) => text.fill(lookup),
             Self::AnyText(texts) | Self::InOrder(texts) => texts.fill(lookup),
             Self::Matches(expression) => expression.fill(lookup),
-            Self::Has(inner) | Self::Each(inner) | Self::Not(inner) => inner.fill(lookup),
+            Self::Has(inner) | Self::Each(inner) | Self::EachKey(inner) | Self::Not(inner) => inner.fill(lookup),
             Self::Object | Self::Present(_) | Self::Null(_) | Self::Length(_) | Self::Number(_) => Ok(()),
         }
     }
@@ -255,6 +260,7 @@ mod tests {
             (json!({ "$in_order": ["a", "a", "b"] }), json!("a-a-b"), json!("aba")),
             (json!({ "$matches": "^a+$" }), json!("aa"), json!("ab")),
             (json!({ "$has": [1, 2] }), json!([2, 3, 1]), json!([1])),
+            (json!({ "$each_key": { "$contains": "a" } }), json!({ "a": { "b": 1 } }), json!({ "a": 1, "b": "a" })),
             (json!({ "$each": { "$count": { "max": 2 } } }), json!([1, 2]), json!([1, 3])),
             (json!({ "$len": 2 }), json!("éé"), json!([1])),
             (json!({ "$not": 1 }), json!(2), json!(1)),

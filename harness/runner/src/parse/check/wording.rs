@@ -91,6 +91,7 @@ fn clauses(demand: &Demand, written: &Value, place: &Place) -> Vec<String> {
         Demand::InOrder(texts) => format!("contains {}", quoted(texts).join(", then ")),
         Demand::Matches(_) => format!("matches the regular expression {written}"),
         Demand::Has(element) => format!("includes {}", element.as_part("an element")),
+        Demand::EachKey(key) => format!("has as each key {}", key.as_part("text")),
         Demand::Each(element) => format!("has as each element {}", element.as_part("something")),
         Demand::Length(count) => format!("has a length of {count}"),
         Demand::Number(count) => format!("is a number ({count})"),
