@@ -20,6 +20,7 @@ pub fn check_headers(request: &Request, message: &Message) -> Result<(), RpcErro
     match message.method() {
         Some("resources/read") => mirror(request, "Mcp-Name", &params["uri"]),
         Some("prompts/get") => mirror(request, "Mcp-Name", &params["name"]),
+        Some("tasks/get" | "tasks/update" | "tasks/cancel") => mirror(request, "Mcp-Name", &params["taskId"]),
         Some("tools/call") => {
             mirror(request, "Mcp-Name", &params["name"])?;
             let tools = &request.server.state().tools;

@@ -5,10 +5,12 @@ use serde_json::{Map, Value, json};
 use super::message::*;
 use super::server::McpServer;
 use super::session::Session;
+use super::task::Task;
 use crate::marker;
-use crate::script::catalogue::{ListedTool, Omitted, Prompt, Resource};
-use crate::script::revision::is_modern;
+use crate::script::catalogue::{ListedTool, Omitted, Prompt, Resource, fits_template};
+use crate::script::revision::{has_tasks, is_modern};
 use crate::script::settings::Settings;
+use crate::script::task::{TaskOptions, TaskSupport};
 use crate::script::text::Tokens;
 use crate::util::object;
 
@@ -66,6 +68,7 @@ impl Responder<'_> {
             return Err(RpcError::new(INVALID_REQUEST, "The session is not initialized"));
         }
         let has = |capability| self.implied_capabilities().contains_key(capability) || self.declares(capability);
+        let params = self.request.params();
         match method {
             "initialize" if !self.modern => Ok(self.initialize()),
             "server/discover" if self.modern => {
@@ -78,7 +81,15 @@ impl Responder<'_> {
                 self.page("tools", &self.server.state().tools, |tool| self.define_tool(tool))
             }
             "tools/call" if has("tools") => self.call_tool(),
-            "resources/list" if has("resources") => self.page("resources", &script.resources, |r| define_resource(r)),
+            "tasks/get" if self.runs_tasks() => Ok(self.server.state().task(params)?.poll(&self.tokens)),
+            "tasks/cancel" if self.runs_tasks() => self.server.state().task(params)?.cancel(),
+            "tasks/result" if self.runs_tasks() && !self.modern => self.server.state().task(params)?.outcome(),
+            "tasks/update" if self.runs_tasks() && self.modern => {
+                Ok(self.server.state().task(params)?.update(&params["inputResponses"]))
+            }
+            "resources/list" if has("resources") => {
+                self.page("resources", &script.resources, |resource| self.with_icons(define_resource(resource)))
+            }
             "resources/templates/list" if has("resources") => {
                 let define = |template: &String| json!({ "uriTemplate": template, "name": template });
                 self.page("resourceTemplates", &script.resource_templates, define)
@@ -97,15 +108,31 @@ impl Responder<'_> {
         let method = self.request.method().unwrap_or_default();
         let cacheable = method.ends_with("/list") || matches!(method, "server/discover" | "resources/read");
         if members.entry("resultType").or_insert("complete".into()) == "complete" && cacheable {
-            members.entry("ttlMs").or_insert(0.into());
-            members.entry("cacheScope").or_insert("private".into());
+            let hints = self.script().cache;
+            if !hints.omit_ttl {
+                members.entry("ttlMs").or_insert(hints.ttl_ms.into());
+            }
+            members.entry("cacheScope").or_insert(json!(hints.scope));
         }
         members.entry("_meta").or_insert_with(|| json!({ META_SERVER: self.server_info() }));
         result
     }
 
     fn server_info(&self) -> Value {
-        json!({ "name": self.mock(), "version": "1.0.0" })
+        let name = self.script().server_name.as_deref().unwrap_or(self.mock());
+        self.with_icons(json!({ "name": name, "version": "1.0.0" }))
+    }
+
+    fn with_icons(&self, mut definition: Value) -> Value {
+        let icons = &self.script().icons;
+        if !icons.is_empty() {
+            definition["icons"] = icons.iter().map(|uri| json!({ "src": self.tokens.text(uri) })).collect();
+        }
+        definition
+    }
+
+    fn runs_tasks(&self) -> bool {
+        self.script().every_tool().any(|tool| tool.task.is_some())
     }
 
     fn declares(&self, capability: &str) -> bool {
@@ -118,7 +145,12 @@ impl Responder<'_> {
         let prompts = !script.prompts.is_empty();
         let tools = !(resources || prompts) || script.every_tool().next().is_some();
         let lists = [("tools", tools), ("resources", resources), ("prompts", prompts)];
-        lists.into_iter().filter(|list| list.1).map(|list| (list.0.into(), json!({ "listChanged": true }))).collect()
+        let lists = lists.into_iter().filter(|list| list.1).map(|list| (list.0, json!({ "listChanged": true })));
+        let tasks = self.runs_tasks().then(|| match self.modern {
+            true => ("extensions", json!({ TASKS_EXTENSION: {} })),
+            false => ("tasks", json!({ "cancel": {}, "requests": { "tools": { "call": {} } } })),
+        });
+        lists.chain(tasks).map(|(name, settings)| (name.to_owned(), settings)).collect()
     }
 
     fn with_capabilities(&self, mut result: Value) -> Value {
@@ -167,14 +199,16 @@ impl Responder<'_> {
         let expand = |value: &Option<Value>| value.as_ref().map(|value| self.tokens.json(value));
         let any = || json!({ "type": "object", "properties": { "text": { "type": "string" } } });
         let kept = |member, value| (!tool.omit.contains(&member)).then_some(value);
-        let mut definition = object([
+        let task = tool.task.as_ref().filter(|_| !self.modern);
+        let mut definition = self.with_icons(object([
             ("name", Some(name.as_str().into())),
             ("description", kept(Omitted::Description, description.into())),
             ("inputSchema", kept(Omitted::InputSchema, expand(&tool.input_schema).unwrap_or_else(any))),
             ("outputSchema", expand(&tool.output_schema)),
             ("annotations", tool.read_only.map(|hint| json!({ "readOnlyHint": hint }))),
+            ("execution", task.map(|task| json!({ "taskSupport": task.support }))),
             ("_meta", expand(&tool.meta)),
-        ]);
+        ]));
         for (key, value) in &tool.extra {
             definition[key] = self.tokens.json(value);
         }
@@ -189,19 +223,50 @@ impl Responder<'_> {
 
     fn call_tool(&self) -> Result<Value, RpcError> {
         let name = self.request.params()["name"].as_str().unwrap_or_default();
-        let state = self.server.state();
-        let tool = state.tools.iter().find(|tool| tool.name == name);
+        let tool = self.server.state().tools.iter().find(|tool| tool.name == name).map(|tool| tool.script.clone());
         let tool = tool.ok_or_else(|| RpcError::new(INVALID_PARAMS, format!("Unknown tool: {name}")))?;
-        Ok(match (&tool.script.result, &tool.script.text) {
+        let result = match (&tool.result, &tool.text) {
             (Some(result), _) => self.tokens.json(result),
             (_, Some(text)) => text_result(self.tokens.text(text)),
             _ => text_result(self.echo(name, "called")),
-        })
+        };
+        match &tool.task {
+            Some(options) => self.run_as_task(options, result),
+            None => Ok(result),
+        }
+    }
+
+    /// Begins a task if the host asks for one, or has declared the extension.
+    fn run_as_task(&self, options: &TaskOptions, result: Value) -> Result<Value, RpcError> {
+        let is_accepted = if self.modern {
+            self.request.meta(META_CAPABILITIES).is_some_and(|it| it["extensions"].get(TASKS_EXTENSION).is_some())
+        } else if self.session.state().version.as_deref().is_some_and(has_tasks) {
+            self.request.params()["task"].is_object()
+        } else {
+            return Ok(result);
+        };
+        const REFUSAL: &str = "This tool runs only as a task";
+        match options.support {
+            _ if is_accepted => {
+                let tasks = &mut self.server.state().tasks;
+                let task = Task::new(tasks.len() + 1, options, self.modern, result);
+                Ok(tasks.push_mut(task).created())
+            }
+            TaskSupport::Optional => Ok(result),
+            TaskSupport::Required if self.modern => {
+                let data = json!({ "requiredCapabilities": { "extensions": { TASKS_EXTENSION: {} } } });
+                Err(RpcError { data: Some(data), ..RpcError::new(MISSING_CAPABILITY, REFUSAL) })
+            }
+            TaskSupport::Required => Err(RpcError::new(METHOD_NOT_FOUND, REFUSAL)),
+        }
     }
 
     fn read_resource(&self) -> Result<Value, RpcError> {
         let uri = self.request.params()["uri"].as_str().unwrap_or_default();
-        let Some(resource) = self.script().resources.iter().find(|resource| resource.uri == uri) else {
+        let from_template = Resource { uri: uri.to_owned(), name: None, mime_type: None, text: None, blob: None };
+        let fits = self.script().resource_templates.iter().any(|template| fits_template(template, uri));
+        let listed = self.script().resources.iter().map(|resource| &resource.0).find(|resource| resource.uri == uri);
+        let Some(resource) = listed.or(fits.then_some(&from_template)) else {
             let code = if self.modern { INVALID_PARAMS } else { RESOURCE_NOT_FOUND };
             return Err(RpcError { data: Some(json!({ "uri": uri })), ..RpcError::new(code, "Resource not found") });
         };
@@ -216,7 +281,7 @@ impl Responder<'_> {
     fn define_prompt(&self, prompt: &Prompt) -> Value {
         let arguments: Vec<_> = prompt.arguments.iter().map(|name| json!({ "name": name })).collect();
         let description = self.tokens.text(prompt.description.as_deref().unwrap_or("A prompt of a mock server."));
-        json!({ "name": prompt.name, "description": description, "arguments": arguments })
+        self.with_icons(json!({ "name": prompt.name, "description": description, "arguments": arguments }))
     }
 
     fn get_prompt(&self) -> Result<Value, RpcError> {

@@ -11,8 +11,9 @@ use super::exchange::Exchange;
 use super::message::{Message, Parsed, RpcError};
 use super::output::{self, OutputReceiver, Route};
 use super::server::McpServer;
-use super::session::{Ending, Session};
+use super::session::{Ending, Era, Session};
 use crate::event::{Event, Frame, Headers, Transport};
+use crate::script::revision::MODERN;
 use crate::script::rule::Trigger;
 use crate::script::settings::Framing;
 
@@ -87,6 +88,10 @@ impl Connection {
     pub fn receive(&self, parsed: Parsed, headers: &Headers, frame: Option<Frame>) -> Exchange {
         let one = |message: Message| {
             let about = self.session.track(&message, &self.server.recorder);
+            if message.method().is_none() && self.is_modern() {
+                let problem = format!("since {MODERN} a host sends no responses");
+                self.server.recorder.malformed(problem, message.0.to_string().as_bytes());
+            }
             if message.is("notifications/cancelled") {
                 let (connection, id) = (self.session.number, &message.params()["requestId"]);
                 self.server.state().subscriptions.retain(|open| open.connection != connection || open.id != *id);
@@ -111,6 +116,11 @@ impl Connection {
                 Exchange::batch(&self.server, &self.session, messages.into_iter().map(one).collect())
             }
         }
+    }
+
+    /// Whether the host speaks 2026-07-28 here, and has never tried a handshake.
+    fn is_modern(&self) -> bool {
+        self.server.script.speaks_modern() && self.session.state().era == Some(Era::Modern)
     }
 
     pub fn exchange_on(&self, trigger: Trigger) -> Exchange {

@@ -9,14 +9,18 @@ pub const PARSE_ERROR: i64 = -32700;
 pub const INVALID_REQUEST: i64 = -32600;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
+pub const INTERNAL_ERROR: i64 = -32603;
 pub const RESOURCE_NOT_FOUND: i64 = -32002;
 pub const HEADER_MISMATCH: i64 = -32020;
+pub const MISSING_CAPABILITY: i64 = -32021;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 
 pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 pub const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
 pub const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+pub const META_TASK: &str = "io.modelcontextprotocol/related-task";
+pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
 /// A JSON-RPC error.
 #[derive(Debug)]
@@ -117,6 +121,9 @@ impl Message {
             }
             "tools/list" | "prompts/list" | "resources/list" | "resources/templates/list" => {
                 allows("cursor", Value::is_string, "a string")?;
+            }
+            "tasks/get" | "tasks/result" | "tasks/update" | "tasks/cancel" => {
+                needs("taskId", Value::is_string, "a string")?;
             }
             "ping" | "server/discover" => {}
             "notifications/cancelled" => return allows("requestId", is_id, "a string or an integer"),

@@ -14,3 +14,4 @@ pub mod rules;
 pub mod server;
 pub mod session;
 pub mod session_table;
+pub mod task;

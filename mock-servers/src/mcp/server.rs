@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use serde_json::Value;
 
-use super::message::{INVALID_REQUEST, Message, PARSE_ERROR, Parsed, RpcError};
+use super::message::{INVALID_PARAMS, INVALID_REQUEST, Message, PARSE_ERROR, Parsed, RpcError};
 use super::output::Route;
 use super::rules::{RuleInput, RuleSet};
 use super::session::Session;
 use super::session_table::SessionTable;
+use super::task::Task;
 use crate::event::Event;
 use crate::journal::{Journal, Recorder};
 use crate::script::Script;
@@ -40,9 +41,18 @@ pub struct State {
     /// The newest session, to which rules on barriers send their messages.
     pub latest: Weak<Session>,
     pub subscriptions: Vec<Subscription>,
+    pub tasks: Vec<Task>,
     pub http: SessionTable,
     /// The authorization server that a rule switched to.
     pub issuer: Option<String>,
+}
+
+impl State {
+    /// The task that a request's parameters name.
+    pub fn task(&mut self, params: &Value) -> Result<&mut Task, RpcError> {
+        let task = self.tasks.iter_mut().find(|task| params["taskId"] == task.id);
+        task.ok_or_else(|| RpcError::new(INVALID_PARAMS, "Unknown task"))
+    }
 }
 
 /// An open `subscriptions/listen` request.

@@ -25,6 +25,13 @@ pub enum Ending {
     Stopped,
 }
 
+/// How a host approached the server. One attempt at `initialize` counts as the handshake.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Era {
+    Handshake,
+    Modern,
+}
+
 pub struct Session {
     pub number: u32,
     pub transport: Transport,
@@ -43,6 +50,7 @@ pub struct SessionState {
     pub encoding: Encoding,
     /// The revision agreed by `initialize`.
     pub version: Option<String>,
+    pub era: Option<Era>,
     pub capabilities: Value,
     pub calls: u32,
     /// The host's requests, by id.
@@ -71,6 +79,7 @@ impl Session {
         let state = Mutex::new(SessionState {
             encoding,
             version: None,
+            era: None,
             capabilities: Value::Null,
             calls: 0,
             requests: HashMap::new(),
@@ -109,9 +118,11 @@ impl Session {
                 if method == "initialize" {
                     // The session begins here, so the id of an earlier `server/discover` may be used again.
                     state.requests.clear();
+                    state.era = Some(Era::Handshake);
                 }
                 // Since 2026-07-28, and outside a session, an id may be used again once its request is answered.
                 let modern = message.meta(META_VERSION).and_then(Value::as_str).is_some_and(is_modern);
+                state.era = state.era.or(modern.then_some(Era::Modern));
                 let never_reusable = !modern && state.version.is_some();
                 let earlier = state.requests.insert(id.to_string(), Received { method: method.to_owned(), open: true });
                 let earlier = earlier.filter(|earlier| one_peer && earlier.method != "server/discover");

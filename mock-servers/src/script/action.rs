@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::catalogue::Tool;
 use super::content::Content;
 use super::http::{HeaderValues, HttpReply};
+use super::input::{Elicit, Sample};
 use super::table::{Validate, Validated};
 use crate::util::ensure;
 
@@ -44,6 +45,10 @@ pub enum Action {
     RemoveTools(Vec<String>),
     Notify(Validated<Notify>),
     Request(Validated<Request>),
+    /// Ask the user to fill in a form, or to open a URL.
+    Elicit(Validated<Elicit>),
+    /// Ask the host's model.
+    Sample(Validated<Sample>),
     /// Send progress, if the request carried a token; the time passes either way.
     Progress {
         count: u32,
@@ -108,7 +113,7 @@ impl Action {
     pub fn needs_session(&self) -> bool {
         use Action::*;
         let writes = matches!(self, Send(_) | Raw(_) | RawHex(_) | Split(_) | Join | Stderr(_));
-        writes || matches!(self, Notify(_) | Request(_) | CloseStream)
+        writes || matches!(self, Notify(_) | Request(_) | Elicit(_) | Sample(_) | CloseStream)
     }
 
     /// The names in the `tools/list` result that it spells out, if any.
@@ -136,6 +141,8 @@ impl Action {
             Self::AddTools(tools) => none.with(tools.iter().map(|tool| tool.content())),
             Self::Notify(notify) => none.json(&notify.params),
             Self::Request(request) => none.json(&request.params).json(&request.id),
+            Self::Elicit(elicit) => elicit.content(),
+            Self::Sample(sample) => sample.content(),
             // With pauses between them, the notifications are not held at once.
             Self::Progress { count, every_ms: 0 } => none.plus(PROGRESS_BYTES).times(*count as usize),
             Self::RawHex(bytes) => none.plus(bytes.len()),
@@ -150,6 +157,7 @@ impl Action {
         match self {
             Self::Notify(notify) => !notify.standalone,
             Self::Request(request) => !request.standalone,
+            Self::Elicit(_) | Self::Sample(_) => true,
             _ => matches!(self, Self::Progress { .. } | Self::Send(_) | Self::Cut { .. }),
         }
     }
@@ -193,6 +201,13 @@ pub struct Request {
     /// Over streamable HTTP, use the GET stream and not the request's own.
     #[serde(default)]
     pub standalone: bool,
+}
+
+impl Request {
+    /// One that is waited for, and skipped if the host did not declare its capability.
+    pub fn usual(method: &str, params: Value) -> Self {
+        Self { method: method.to_owned(), params: Some(params), id: None, wait: true, force: false, standalone: false }
+    }
 }
 
 fn yes() -> bool {

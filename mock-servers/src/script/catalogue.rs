@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::content::Content;
 use super::table::Validate;
+use super::task::TaskOptions;
 use crate::util::ensure;
 
 /// What a tool counts toward the size of its script, besides the text that the script gives it.
@@ -37,6 +38,8 @@ pub struct Tool {
     pub text: Option<String>,
     /// A call's result is this JSON.
     pub result: Option<Value>,
+    /// A call runs as a task.
+    pub task: Option<TaskOptions>,
     /// Stands for this many tools, with `_1`, `_2` and so on after the name.
     pub copies: Option<NonZeroU16>,
 }
@@ -63,7 +66,7 @@ impl Validate for Tool {
 }
 
 impl Tool {
-    fn count(&self) -> u16 {
+    pub(super) fn count(&self) -> u16 {
         self.copies.map_or(1, NonZeroU16::get)
     }
 
@@ -86,7 +89,8 @@ impl Tool {
         let members = [&self.input_schema, &self.output_schema, &self.meta].into_iter().flatten();
         let definition = name.plus(TOOL_BYTES).text(&self.description).json(members).object(&self.extra);
         // A list holds every copy's definition, but a call returns one result.
-        definition.times(self.count().into()).text(&self.text).json(&self.result)
+        let task = self.task.iter().map(TaskOptions::content);
+        definition.times(self.count().into()).text(&self.text).json(&self.result).with(task)
     }
 }
 
@@ -121,6 +125,14 @@ impl Validate for Resource {
         ensure(self.text.is_none() || self.blob.is_none(), "give `text` or `blob`, not both")?;
         self.content().check()
     }
+}
+
+/// Whether a URI could come from a template: each `{expression}` stands for any text.
+pub fn fits_template(template: &str, uri: &str) -> bool {
+    let mut literals = template.split('{').map(|part| part.split_once('}').map_or(part, |(_, literal)| literal));
+    let Some(rest) = uri.strip_prefix(literals.next().unwrap_or_default()) else { return false };
+    let Some(last) = literals.next_back() else { return rest.is_empty() };
+    literals.try_fold(rest, |rest, literal| Some(rest.split_once(literal)?.1)).is_some_and(|rest| rest.ends_with(last))
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -17,6 +17,11 @@ pub const CLIENT_METHODS: &[&str] = &[
     "completion/complete",
     "logging/setLevel",
     "subscriptions/listen",
+    "tasks/get",
+    "tasks/result",
+    "tasks/update",
+    "tasks/cancel",
+    "tasks/list",
     "notifications/initialized",
     "notifications/cancelled",
     "notifications/progress",
@@ -38,4 +43,6 @@ pub const SERVER_METHODS: &[&str] = &[
     "notifications/prompts/list_changed",
     "notifications/resources/list_changed",
     "notifications/resources/updated",
+    "notifications/tasks",
+    "notifications/tasks/status",
 ];

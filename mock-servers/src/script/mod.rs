@@ -4,6 +4,7 @@ pub mod action;
 pub mod catalogue;
 mod content;
 pub mod http;
+pub mod input;
 pub mod methods;
 mod names;
 pub mod oauth;
@@ -11,6 +12,7 @@ pub mod revision;
 pub mod rule;
 pub mod settings;
 pub mod table;
+pub mod task;
 pub mod text;
 
 use std::collections::HashSet;
@@ -52,7 +54,8 @@ impl Script {
     /// Whether a `skipped` event means that the host missed something that the script requires it to meet.
     pub fn requires_skippable_actions(&self) -> bool {
         let is_skippable = |action: &Action| {
-            matches!(action, Action::Notify(_) | Action::Request(_) | Action::Progress { .. } | Action::Http(_))
+            use Action::*;
+            matches!(action, Notify(_) | Request(_) | Elicit(_) | Sample(_) | Progress { .. } | Http(_))
         };
         self.0.rule.iter().any(|rule| !rule.optional && rule.actions.iter().any(is_skippable))
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::action::Action;
-use super::catalogue::Tool;
+use super::catalogue::{Tool, fits_template};
 use super::content::Content;
 use super::methods::SERVER_METHODS;
 use super::rule::{Rule, Trigger};
@@ -79,7 +79,7 @@ impl<'a> Names<'a> {
             "tools/call" => params["name"].as_str().map_or(Ok(()), |name| self.tool(name)),
             "prompts/get" => require("name", "prompt", &|name| script.prompts.iter().any(|it| it.name == name)),
             "resources/read" | "resources/subscribe" | "resources/unsubscribe" => require("uri", "resource", &|uri| {
-                let fits = |template: &String| uri.starts_with(template.split('{').next().unwrap_or_default());
+                let fits = |template: &String| fits_template(template, uri);
                 script.resources.iter().any(|it| it.uri == uri) || script.resource_templates.iter().any(fits)
             }),
             list if list.ends_with("/list") => require("cursor", "cursor", &|cursor| {

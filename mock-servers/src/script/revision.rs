@@ -8,3 +8,8 @@ pub const MODERN: &str = "2026-07-28";
 pub fn is_modern(version: &str) -> bool {
     version >= MODERN
 }
+
+/// Whether tasks are part of this revision itself. Later they are an extension.
+pub fn has_tasks(version: &str) -> bool {
+    version == "2025-11-25"
+}

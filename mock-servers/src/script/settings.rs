@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::action::Action;
@@ -32,6 +32,12 @@ pub struct Settings {
     /// The cursors of the second and later pages.
     pub cursors: Vec<String>,
     pub instructions: Option<String>,
+    /// The name that the server gives itself, in place of the mock's.
+    pub server_name: Option<String>,
+    /// The URIs of the icons of the server, and of each tool, resource and prompt.
+    pub icons: Vec<String>,
+    /// The caching hints of 2026-07-28.
+    pub cache: CacheHints,
     /// The capabilities to declare, in place of those that the lists imply.
     pub capabilities: Option<Value>,
     /// The protocol revisions spoken. By default, all that begin with `initialize`.
@@ -127,7 +133,11 @@ impl Settings {
     pub(super) fn content(&self) -> Content<'_> {
         let replies = |rule: &Rule| rule.actions.iter().filter(|action| matches!(action, Action::Reply)).count();
         let most_replies = self.rule.iter().map(|rule| replies(rule)).fold(1, usize::max);
+        let tools = self.every_tool().map(|tool| usize::from(tool.count())).sum::<usize>();
         let usual_answers = Content::default()
+            .text(&self.icons)
+            .times(1 + tools + self.resources.len() + self.prompts.len())
+            .literal(&self.server_name)
             .text(&self.instructions)
             .json(&self.capabilities)
             .literal(self.resource_templates.iter().chain(&self.cursors))
@@ -144,6 +154,24 @@ impl Settings {
             .with(self.oauth.iter().map(|oauth| oauth.content()))
             .with([self.http.content()])
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "MockCache")]
+pub struct CacheHints {
+    pub ttl_ms: i64,
+    pub scope: CacheScope,
+    /// Send no `ttlMs`.
+    pub omit_ttl: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CacheScope {
+    #[default]
+    Private,
+    Public,
 }
 
 /// The framing that a stdio mock reads and writes.

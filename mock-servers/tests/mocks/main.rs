@@ -6,6 +6,7 @@ mod oauth;
 mod script;
 mod streamable;
 mod streams;
+mod tasks;
 
 use hostcheck_mocks::{Entry, Journal, Listener, Mock};
 use reqwest::{Client, RequestBuilder, Response};

@@ -62,3 +62,40 @@ async fn one_script_asks_for_input_and_notifies_in_the_modern_way() {
     let legacy = served.session("2025-11-25").await.ask(&request(1, "tools/list", json!({}))).await;
     assert_eq!(legacy["result"].get("resultType"), None);
 }
+
+#[tokio::test]
+async fn a_response_is_malformed_only_where_there_was_no_handshake() {
+    let served = serve("versions = ['2025-11-25', '2026-07-28']");
+    let response = json!({ "jsonrpc": "2.0", "id": "stray", "result": {} });
+    status_of(served.session("2025-11-25").await.post(&response)).await;
+    assert_eq!(field(&served.journal, "malformed", "problem"), json!([]));
+    status_of(post(&served, MODERN, "tools/list", json!({}))).await;
+    status_of(served.post(&response).header("mcp-protocol-version", MODERN)).await;
+    assert_eq!(field(&served.journal, "malformed", "problem"), json!(["since 2026-07-28 a host sends no responses"]));
+}
+
+#[tokio::test]
+async fn a_required_task_needs_the_extension() {
+    let served = serve(
+        "versions = ['2026-07-28']\ntools = [{ name = 'a', task = {} }, { name = 'b', task.support = 'optional' }]",
+    );
+    assert_eq!(error_of(post(&served, MODERN, "tools/call", json!({ "name": "a" }))).await, (400, json!(-32021)));
+    assert_eq!(error_of(post(&served, MODERN, "tools/call", json!({ "name": "b" }))).await, (200, Value::Null));
+}
+
+#[tokio::test]
+async fn hints_icons_and_templates_are_served() {
+    let served = serve(
+        "versions = ['2026-07-28']
+        tools = ['a']
+        icons = ['data:,x']
+        cache = { ttl_ms = 5, scope = 'public' }
+        resource_templates = ['docs://{book}/page/{number}.md']",
+    );
+    let list = &json_of(post(&served, MODERN, "tools/list", json!({}))).await["result"];
+    assert_eq!(json!([list["ttlMs"], list["cacheScope"]]), json!([5, "public"]));
+    assert_eq!(list["tools"][0]["icons"], json!([{ "src": "data:,x" }]));
+    let read = |uri: &str| post(&served, MODERN, "resources/read", json!({ "name": uri, "uri": uri }));
+    assert_eq!(error_of(read("docs://guide/page/1.md")).await, (200, Value::Null));
+    assert_eq!(error_of(read("docs://guide/page/1.txt")).await, (200, json!(-32602)));
+}

@@ -1,9 +1,9 @@
 //! The rules that are checked in every case.
 
-use hostcheck_mocks::{Event, MODERN};
+use hostcheck_mocks::Event;
 
 use super::checks::{self, Window};
-use super::revision::{Revisions, mocks_without_handshake};
+use super::revision::Revisions;
 use crate::evidence::{Evidence, Observed};
 use crate::parse::key_path::KeyPath;
 use crate::parse::rulebook::{Invariant, WELL_FORMED};
@@ -19,7 +19,7 @@ pub fn failures(case: &Case, host: &HostProfile, evidence: &Evidence, revisions:
         is_for_host && !rule.since.iter().any(|since| host.is_older_than(since)) && revisions.include_one_of(rule)
     };
     let declared = case.invariants.iter().filter(applies).filter_map(|invariant| broken(invariant, evidence));
-    let ill_formed = evidence.events.iter().find_map(malformed).or_else(|| modern_response(case, evidence));
+    let ill_formed = evidence.events.iter().find_map(malformed);
     ill_formed.into_iter().chain(declared).collect()
 }
 
@@ -35,22 +35,6 @@ fn malformed(observed: &Observed) -> Option<Failure> {
     let mock = &observed.entry.source;
     let message = format!("a malformed message to `{mock}`: {problem}\n    seen: {}", abridged(text, 2000));
     Some(failure(WELL_FORMED, message, vec![observed.index]))
-}
-
-/// Since 2026-07-28 a server sends no requests, and a host must send no responses.
-fn modern_response(case: &Case, evidence: &Evidence) -> Option<Failure> {
-    let is_response =
-        |it: &&Observed| matches!(it.event(), Event::Received { message, .. } if message.get("method").is_none());
-    let mut responses = evidence.events.iter().filter(is_response).peekable();
-    responses.peek()?;
-    let speaks_modern =
-        |mock: &&str| case.in_both_eras || case.mocks.get(*mock).is_some_and(|it| !it.script.has_default_versions());
-    let modern = Vec::from_iter(mocks_without_handshake(evidence).into_iter().filter(speaks_modern));
-    let response = responses.find(|observed| modern.contains(&observed.entry.source.as_str()))?;
-    let (mock, seen) = (&response.entry.source, abridged(&response.to_string(), 2000));
-    let message =
-        format!("a malformed message to `{mock}`: since {MODERN} a host sends no responses\n    seen: {seen}");
-    Some(failure(WELL_FORMED, message, vec![response.index]))
 }
 
 fn failure(rule: &str, message: String, moments: Vec<usize>) -> Failure {

@@ -87,6 +87,7 @@ impl Exchange {
     /// Whether a POST's answer has to be an event stream.
     pub fn needs_stream(&self) -> bool {
         self.is_listening()
+            || self.input_for_task().is_some()
             || self.plan.iter().any(Action::needs_stream)
             || self.members.iter().any(Exchange::needs_stream)
     }
@@ -97,6 +98,15 @@ impl Exchange {
 
     pub(super) fn is_subscribing(&self) -> bool {
         self.modern && self.message.as_ref().is_some_and(|message| message.is("subscriptions/listen"))
+    }
+
+    pub(super) fn awaits_task(&self) -> bool {
+        !self.modern && self.message.as_ref().is_some_and(|message| message.is("tasks/result"))
+    }
+
+    /// What the task must ask the host before `tasks/result` can be answered.
+    pub(super) fn input_for_task(&self) -> Option<Value> {
+        self.awaits_task().then(|| self.server.state().task(self.params()).ok()?.wanted_input())?
     }
 
     pub(super) fn id(&self) -> Option<&Value> {

@@ -8,7 +8,8 @@ use crate::mcp::answer::{Responder, text_result};
 use crate::mcp::message::RpcError;
 use crate::mcp::output::Output;
 use crate::mcp::session::Ending;
-use crate::script::action::Action;
+use crate::script::action::{Action, Request};
+use crate::script::input::{Elicit, Sample};
 
 impl Exchange {
     pub async fn run(mut self) -> Ending {
@@ -49,6 +50,7 @@ impl Exchange {
         let session = self.session.clone();
         match action {
             Action::Reply if self.is_subscribing() => self.subscribe(),
+            Action::Reply if self.awaits_task() => return self.finish_task(place).await,
             Action::Reply => self.respond(|responder| responder.usual()),
             Action::Result(result) => self.respond(|responder| Ok(responder.tokens.json(result))),
             Action::Text(text) => self.respond(|responder| Ok(text_result(responder.tokens.text(text)))),
@@ -61,6 +63,12 @@ impl Exchange {
             }),
             Action::Notify(notify) => self.notify(notify),
             Action::Request(request) => return self.request(place, request).await,
+            Action::Elicit(elicit) => {
+                return self.request(place, &Request::usual(Elicit::METHOD, elicit.params(self.modern))).await;
+            }
+            Action::Sample(sample) => {
+                return self.request(place, &Request::usual(Sample::METHOD, sample.params())).await;
+            }
             Action::Progress { count, every_ms } => self.progress(*count, *every_ms).await,
             Action::Send(message) => self.send_unsolicited(self.tokens().json(message), false),
             Action::Raw(text) => self.write(None, self.tokens().text(text).into()),
@@ -96,6 +104,25 @@ impl Exchange {
             Action::Http(reply) => return self.stop(Output::Http(Box::new(reply.response(&self.tokens())))),
             other => self.server.apply(other).await,
         }
+        Ending::Done
+    }
+
+    /// Answers `tasks/result` once the task has its input and has done its work.
+    async fn finish_task(&mut self, place: usize) -> Ending {
+        if let Some(params) = self.input_for_task()
+            && self.request(place, &Request::usual(Elicit::METHOD, params)).await != Ending::Done
+        {
+            return Ending::Stopped;
+        }
+        let time_left = self.server.state().task(self.params()).map(|task| {
+            task.settle_input();
+            task.time_left()
+        });
+        let work = tokio::time::sleep(time_left.unwrap_or_default());
+        if self.session.input_closed.run_until_cancelled(work).await.is_none() {
+            return Ending::Stopped;
+        }
+        self.respond(|responder| responder.usual());
         Ending::Done
     }
 
