@@ -3,6 +3,7 @@
 //! A dialect turns files and environment into [`ServerSpec`]s and words all output. The core connects to them
 //! (`connections`), names their tools (`naming`) and runs turns (`turn`). It never asks which dialect it serves.
 
+mod backoff;
 mod claude;
 mod connections;
 mod credential;
@@ -19,6 +20,7 @@ mod naming;
 mod net;
 mod oauth;
 mod output;
+mod sampling;
 mod sandbox;
 mod schema;
 mod spec;

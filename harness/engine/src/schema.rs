@@ -1,26 +1,57 @@
 //! Tools' schemas: input schemas made acceptable to model APIs, and output schemas checked.
 
-use boon::{Compiler, Schemas, SchemeUrlLoader};
+use boon::{CompileError, Compiler, Schemas, SchemeUrlLoader};
 use serde_json::{Value, json};
 
 use crate::json::Json;
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+/// The most values that a schema may hold once its references are written out.
+const MAX_EXPANDED_SIZE: usize = 200_000;
+const MAX_REFERENCE_DEPTH: usize = 64;
 
-/// How `value` breaks `schema`, if it does. No value keeps a schema of an unknown dialect, and every value keeps one that
-/// cannot be compiled for another reason.
+/// How `value` breaks `schema`, if it does. No value keeps a schema that is of an unknown dialect, refers to another
+/// document or is too costly to apply. Every value keeps one that cannot be compiled for another reason.
 pub(crate) fn violation(schema: &Value, value: &Value) -> Option<String> {
     const LOCATION: &str = "mcp:///output-schema";
     if let Some(dialect) = schema["$schema"].as_str().filter(|dialect| !is_known_dialect(dialect)) {
         return Some(format!("the schema's dialect {dialect} is not supported"));
     }
+    if expanded_size(schema, schema, &mut Vec::new(), MAX_EXPANDED_SIZE).is_none() {
+        return Some("the schema is too complex to apply".to_owned());
+    }
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     // A loader with no schemes: a server's `$ref` must not make the host read a file.
     compiler.use_loader(Box::new(SchemeUrlLoader::new()));
     compiler.add_resource(LOCATION, schema.clone()).ok()?;
-    let compiled = compiler.compile(LOCATION, &mut schemas).ok()?;
+    let compiled = match compiler.compile(LOCATION, &mut schemas) {
+        Err(CompileError::UnsupportedUrlScheme { url } | CompileError::LoadUrlError { url, .. }) => {
+            return Some(format!("the schema refers to {url}, which is not fetched"));
+        }
+        compiled => compiled.ok()?,
+    };
     let error = schemas.validate(value, compiled).err()?;
     Some(error.causes.first().unwrap_or(&error).to_string())
+}
+
+/// The count of values in `part` with its local references written out, unless that is over `limit`. `open` holds the
+/// references that led here: a recursive one counts once, since the data ends the recursion.
+fn expanded_size<'a>(root: &'a Value, part: &'a Value, open: &mut Vec<&'a str>, limit: usize) -> Option<usize> {
+    let mut left = limit.checked_sub(1)?;
+    let members = part.as_object().into_iter().flat_map(Json::values);
+    for child in members.chain(part.as_array().into_iter().flatten()) {
+        left -= expanded_size(root, child, open, left)?;
+    }
+    let pointer = part["$ref"].as_str().and_then(|target| target.strip_prefix('#')).filter(|it| !open.contains(it));
+    if let Some((pointer, target)) = pointer.and_then(|pointer| Some((pointer, root.pointer(pointer)?))) {
+        if open.len() == MAX_REFERENCE_DEPTH {
+            return None;
+        }
+        open.push(pointer);
+        left -= expanded_size(root, target, open, left)?;
+        open.pop();
+    }
+    Some(limit - left)
 }
 
 fn is_known_dialect(url: &str) -> bool {
@@ -102,6 +133,18 @@ mod tests {
         let schema = json!({ "$schema": draft, "properties": { "pair": { "items": [{ "type": "integer" }] } } });
         assert_eq!(violation(&schema, &json!({ "pair": [1, "b"] })), None);
         assert!(violation(&schema, &json!({ "pair": ["a"] })).unwrap().contains("/pair/0"));
+    }
+
+    #[test]
+    fn a_recursive_schema_is_applied_and_one_that_doubles_at_each_level_is_not() {
+        let tree = json!({ "properties": { "child": { "$ref": "#" } }, "type": "object" });
+        assert_eq!(violation(&tree, &json!({ "child": { "child": {} } })), None);
+        let level = |next: usize| json!({ "$ref": format!("#/$defs/{next}") });
+        let mut levels: Json =
+            (0..40).map(|at| (at.to_string(), json!({ "allOf": [level(at + 1), level(at + 1)] }))).collect();
+        levels.insert("40".to_owned(), json!({}));
+        let doubling = json!({ "$ref": "#/$defs/0", "$defs": levels });
+        assert!(violation(&doubling, &json!({})).unwrap().contains("too complex"));
     }
 
     #[test]

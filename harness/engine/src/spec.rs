@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::credential::Credential;
+use crate::sampling::Sampler;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ServerSpec {
@@ -103,6 +104,8 @@ pub struct Client {
     pub capabilities: Value,
     pub roots: Vec<PathBuf>,
     pub elicitation: Elicitation,
+    /// With one, the host also declares sampling.
+    pub sampler: Option<Sampler>,
 }
 
 impl Client {
@@ -114,6 +117,7 @@ impl Client {
             capabilities: json!({}),
             roots: Vec::new(),
             elicitation: Elicitation::Decline,
+            sampler: None,
         }
     }
 }

@@ -9,7 +9,9 @@ use serde_json::Value;
 
 use crate::connections::{CallError, ConnectionManager, Tool};
 use crate::json::Json;
-use crate::model::{Message, Model, ModelError, Offered, Reply, Request, ToolCall, ToolDefinition, ToolResult};
+use crate::model::{
+    Message, Model, ModelError, Offered, Purpose, Reply, Request, ToolCall, ToolDefinition, ToolResult,
+};
 use crate::naming::{Catalog, Naming, Registered, ToolNames};
 use crate::output::{Block, Output};
 use crate::schema;
@@ -91,14 +93,21 @@ impl Turn<'_> {
         policy: &impl Policy,
     ) -> Result<String, TurnError> {
         let Conversation { history, names } = conversation;
+        self.connections.expire_lists(history.is_empty());
         history.push(Message::User(prompt.to_owned()));
         for _ in 0..self.max_steps {
             self.connections.up_to_date().await;
             let catalog = Catalog::new(&self.connections.servers(), self.naming, names);
             let builtins = policy.builtins(&catalog);
             let tools = offered(&catalog, history, policy);
-            let request =
-                Request { history, reminder: policy.reminder(&catalog), builtins: &builtins, tools, catalog: &catalog };
+            let request = Request {
+                history,
+                reminder: policy.reminder(&catalog),
+                builtins: &builtins,
+                tools,
+                catalog: &catalog,
+                purpose: Purpose::Turn,
+            };
             let Reply { text, mut calls } = self.model.ask(&request).await?;
             for call in &mut calls {
                 if let Some(tool) = catalog.find(&call.name) {

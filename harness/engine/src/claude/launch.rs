@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::time::Duration;
 
+use rmcp::model::TASKS_EXTENSION_ID;
 use serde_json::json;
 
 use super::cli::VERSION;
@@ -94,7 +95,11 @@ fn client(host: &Host, options: &Options) -> Client {
     let bare = options.bare_elicitation_capability == Some(true);
     let elicitation = if bare { json!({}) } else { json!({ "form": {}, "url": {} }) };
     Client {
-        capabilities: json!({ "roots": { "listChanged": true }, "elicitation": elicitation }),
+        capabilities: json!({
+            "roots": { "listChanged": true },
+            "elicitation": elicitation,
+            "extensions": { TASKS_EXTENSION_ID: {} },
+        }),
         roots: vec![host.places.cwd.clone()],
         ..Client::new(CLIENT_NAME, VERSION)
     }

@@ -63,9 +63,10 @@ impl Session {
             }
         }
         let absent = config.servers.values().filter(|server| self.connections.server(&server.name).is_none());
-        absent
-            .filter_map(|server| launch::spec(&self.host, &config, server))
-            .for_each(|spec| self.connections.add(spec));
+        for mut spec in absent.filter_map(|server| launch::spec(&self.host, &config, server)) {
+            spec.client.sampler = self.model().ok().map(Model::sampler);
+            self.connections.add(spec);
+        }
         permissions.allow.extend(&self.flags.allowed_tools);
         permissions.deny.extend(&self.flags.disallowed_tools);
         (self.config, self.permissions) = (config, permissions);

@@ -1,4 +1,4 @@
-//! Requests on an open connection: budgets, cancellation, rounds of input, and paged lists.
+//! Requests on an open connection: cancellation, subscriptions and paged lists.
 //!
 //! Results stay JSON. rmcp's typed calls would fail a whole list for one odd tool, and a call for one unknown block.
 
@@ -8,26 +8,25 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use rmcp::model::{
-    CancelledNotificationParam, ClientRequest, CustomRequest, ErrorCode, RequestId, SubscriptionFilter,
-    SubscriptionsListenRequest, SubscriptionsListenRequestParams,
+    CancelledNotificationParam, ClientRequest, CustomRequest, ErrorCode, ProtocolVersion, RequestId,
+    SubscriptionFilter, SubscriptionsListenRequest, SubscriptionsListenRequestParams,
 };
 use rmcp::service::{PeerRequestOptions, ServiceError};
 use rmcp::{Peer, RoleClient};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::deadline::within;
 use super::handler::RequestHandler;
 use super::interceptor::Events;
-use super::snapshot::{CallError, List, ServerInfo, ServerSnapshot, Tool};
+use super::snapshot::{Lifetime, List, ServerInfo, ServerSnapshot, Tool};
+use crate::backoff::Backoff;
 use crate::failure::Failure;
 use crate::json::Json;
 use crate::lifetime::Tasks;
-use crate::spec::{Budgets, Lists, ServerSpec};
+use crate::spec::{Lists, ServerSpec};
 
-const MAX_INPUT_ROUNDS: usize = 10;
-const RESUBSCRIBE_PAUSE: Duration = Duration::from_millis(500);
 const MAX_PAGES: usize = 10_000;
 /// How long a closing connection waits for its cancellations to go out.
 const CANCELLATION_GRACE: Duration = Duration::from_secs(1);
@@ -35,9 +34,9 @@ const CANCELLATION_GRACE: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone)]
 pub(super) struct ClientSession {
     peer: Peer<RoleClient>,
-    handler: Arc<RequestHandler>,
+    pub(super) handler: Arc<RequestHandler>,
     pub(super) events: Events,
-    cancellations: Tasks,
+    pub(super) cancellations: Tasks,
 }
 
 impl ClientSession {
@@ -92,8 +91,9 @@ impl ClientSession {
         let session = self.clone();
         tokio::spawn(self.events.ended.clone().run_until_cancelled_owned(async move {
             let mut end = first.await_response().await;
+            let mut backoff = Backoff::default();
             while end.as_ref().is_err_and(|error| session.lost_stream(error)) {
-                sleep(RESUBSCRIBE_PAUSE).await;
+                sleep(backoff.next_pause()).await;
                 // Changes went unreported meanwhile.
                 session.lists(wanted).into_iter().for_each(|list| session.events.mark_stale(list));
                 end = session.peer.send_request(listen.clone()).await;
@@ -101,12 +101,19 @@ impl ClientSession {
         }));
     }
 
-    fn is_modern(&self) -> bool {
+    /// Whether a tool call may ask to be run as a task, as 2025-11-25 has it.
+    pub(super) fn takes_task_calls(&self) -> bool {
+        let declared = |tasks: &Value| tasks["requests"]["tools"].get("call").is_some();
+        let info = self.peer.peer_info().filter(|info| info.protocol_version == ProtocolVersion::V_2025_11_25);
+        info.is_some_and(|info| info.capabilities.extra.get("tasks").is_some_and(declared))
+    }
+
+    pub(super) fn is_modern(&self) -> bool {
         self.peer.peer_info().is_some_and(|info| !info.protocol_version.has_initialize())
     }
 
     /// Whether one request's reply stream broke, rather than the connection.
-    fn lost_stream(&self, error: &ServiceError) -> bool {
+    pub(super) fn lost_stream(&self, error: &ServiceError) -> bool {
         matches!(error, ServiceError::TransportClosed) && !self.events.ended.is_cancelled()
     }
 
@@ -122,7 +129,7 @@ impl ClientSession {
             List::Resources => ("resources", "uri"),
             List::Prompts => ("prompts", "name"),
         };
-        let (items, nameless) = match within(spec.budgets.startup, self.all_pages(kind, key)).await {
+        let Pages { items, nameless, ttl } = match within(spec.budgets.startup, self.all_pages(kind, key)).await {
             // Servers often declare these two without serving them.
             Err(Failure::Rejected { code, .. })
                 if list != List::Tools && ErrorCode(code) == ErrorCode::METHOD_NOT_FOUND =>
@@ -131,10 +138,13 @@ impl ClientSession {
             }
             pages => pages?,
         };
+        if self.is_modern() {
+            server.lifetimes.insert(list, Lifetime { received: Instant::now(), ttl: ttl.unwrap_or_default() });
+        }
         match list {
             List::Tools => {
-                server.tools =
-                    items.into_iter().map(|(name, definition)| Arc::new(Tool::parse(name, definition))).collect();
+                let tools = items.into_iter().map(|(name, definition)| Tool::parse(name, definition));
+                server.tools = tools.filter(Tool::is_for_model).map(Arc::new).collect();
                 server.skipped_tools = nameless;
             }
             List::Resources => server.resources = well_formed(items),
@@ -143,78 +153,50 @@ impl ClientSession {
         Ok(())
     }
 
-    /// The items by their `key` member, and a remark for each that had none.
-    async fn all_pages(&self, kind: &str, key: &str) -> Result<(IndexMap<String, Json>, Vec<String>), Failure> {
-        let (mut items, mut nameless) = (IndexMap::new(), Vec::new());
-        let mut cursors = HashSet::new();
-        let mut params = json!({});
+    /// Items are told apart by their `key` member. If a cursor is refused, the list is begun once more.
+    async fn all_pages(&self, kind: &str, key: &str) -> Result<Pages, Failure> {
+        let (mut pages, mut cursors) = (Pages::default(), HashSet::new());
+        let (mut params, mut has_restarted) = (json!({}), false);
         for _ in 0..MAX_PAGES {
-            let mut page = self.request(&format!("{kind}/list"), params, None).await?;
+            let mut page = match self.request(&format!("{kind}/list"), params, None).await {
+                Err(ServiceError::McpError(_)) if !cursors.is_empty() && !has_restarted => {
+                    (pages, cursors, params, has_restarted) = (Pages::default(), HashSet::new(), json!({}), true);
+                    continue;
+                }
+                page => page?,
+            };
+            let ttl = Duration::from_millis(page["ttlMs"].as_u64().unwrap_or(0));
+            pages.ttl = Some(pages.ttl.map_or(ttl, |shortest| shortest.min(ttl)));
             let Some(Value::Array(listed)) = page.get_mut(kind).map(Value::take) else {
                 return Err(Failure::Protocol(format!("the result of {kind}/list has no `{kind}` array")));
             };
             for item in listed {
                 match (item[key].as_str().filter(|name| !name.is_empty()).map(str::to_owned), item) {
-                    (Some(name), Value::Object(item)) => drop(items.entry(name).or_insert(item)),
-                    _ => nameless.push(format!("an entry of {kind}/list has no {key}")),
+                    (Some(name), Value::Object(item)) => drop(pages.items.entry(name).or_insert(item)),
+                    _ => pages.nameless.push(format!("an entry of {kind}/list has no {key}")),
                 }
             }
             match page["nextCursor"].as_str() {
                 Some(cursor) if cursors.insert(cursor.to_owned()) => params = json!({ "cursor": cursor }),
-                _ => return Ok((items, nameless)),
+                _ => return Ok(pages),
             }
         }
         Err(Failure::Protocol(format!("{kind}/list has more than {MAX_PAGES} pages")))
     }
 
-    /// A tool call, resource read or prompt fetch.
-    pub(super) async fn call(&self, method: &str, params: Value, budgets: Budgets) -> Result<Value, CallError> {
-        let rounds = self.with_input(method, params, budgets.idle);
-        let outcome = match budgets.call {
-            Some(limit) => timeout(limit, rounds).await.map_err(|_| Failure::TimedOut(limit))?,
-            None => rounds.await,
-        };
-        outcome.map_err(|failure| match failure {
-            Failure::TimedOut(idle) => CallError::Idle(idle),
-            Failure::Unreachable(_) => {
-                self.events.ended.cancel();
-                failure.into()
-            }
-            other => other.into(),
-        })
-    }
-
-    /// Repeats the request for as long as the server answers that it needs input.
-    async fn with_input(&self, method: &str, params: Value, idle: Option<Duration>) -> Result<Value, Failure> {
-        let mut next = params.clone();
-        for _ in 0..MAX_INPUT_ROUNDS {
-            let result = match self.request(method, next.clone(), idle).await {
-                // 2026-07-28 cannot resume a reply stream, and has the client ask again instead.
-                Err(error) if self.is_modern() && self.lost_stream(&error) => self.request(method, next, idle).await?,
-                outcome => outcome?,
-            };
-            match result["resultType"].as_str() {
-                None | Some("complete") => return Ok(result),
-                Some("input_required") => {}
-                Some(other) => return Err(Failure::Protocol(format!("the result type `{other}` is unknown"))),
-            }
-            next = params.clone();
-            for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
-                next["inputResponses"][key] = self.handler.answer(request)?;
-            }
-            if let Some(state) = result.get("requestState") {
-                next["requestState"] = state.clone();
-            }
-        }
-        Err(Failure::Protocol(format!("the server still asks for input after {MAX_INPUT_ROUNDS} rounds")))
-    }
-
     /// One request, which is cancelled at the server if this future is dropped or `idle` passes without progress.
-    async fn request(&self, method: &str, params: Value, idle: Option<Duration>) -> Result<Value, ServiceError> {
+    pub(super) async fn request(
+        &self,
+        method: &str,
+        params: Value,
+        idle: Option<Duration>,
+    ) -> Result<Value, ServiceError> {
+        // A request for a task is cancelled through its task alone.
+        let is_cancellable = params.get("task").is_none();
         let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
         let options = idle.map(|idle| PeerRequestOptions::with_timeout(idle).reset_timeout_on_progress());
         let handle = self.peer.send_request_with_option(request, options.unwrap_or_default()).await?;
-        let mut unanswered = CancelOnDrop { session: self, id: Some(handle.id.clone()) };
+        let mut unanswered = CancelOnDrop { session: self, id: is_cancellable.then(|| handle.id.clone()) };
         let result = handle.await_response().await;
         unanswered.id = None;
         Ok(json!(result?))
@@ -225,6 +207,15 @@ impl ClientSession {
         let _ = timeout(CANCELLATION_GRACE, self.cancellations.finished()).await;
         self.events.ended.cancel();
     }
+}
+
+#[derive(Default)]
+struct Pages {
+    items: IndexMap<String, Json>,
+    /// A remark for each item that had no name.
+    nameless: Vec<String>,
+    /// The shortest time to live among the pages.
+    ttl: Option<Duration>,
 }
 
 fn well_formed<T: DeserializeOwned>(items: IndexMap<String, Json>) -> Vec<T> {

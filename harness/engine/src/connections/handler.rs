@@ -1,5 +1,7 @@
 //! The host's answers to a server's requests, whether sent as requests or, since 2026-07-28, inside a result.
 
+use std::sync::Arc;
+
 use rmcp::model::{ClientConfig, ClientResult, CustomResult, ErrorCode, ErrorData, ServerNotification, ServerRequest};
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{RoleClient, Service};
@@ -10,25 +12,43 @@ use crate::failure::Failure;
 use crate::json::Json;
 use crate::spec::{Client, Elicitation};
 
+const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
+/// The code with which a host turns a sampling request down.
+const SAMPLING_REJECTED: ErrorCode = ErrorCode(-1);
+
 #[derive(Debug, Clone)]
 pub(super) struct RequestHandler {
     client: Client,
     config: ClientConfig,
+    /// Each call that is under way holds a copy.
+    open_calls: Arc<Arc<()>>,
 }
 
 impl RequestHandler {
     pub(super) fn new(client: &Client) -> Result<Self, Failure> {
-        let config = json!({
+        let mut config = json!({
             "protocolVersion": client.protocol,
             "capabilities": client.capabilities,
             "clientInfo": { "name": client.name, "version": client.version },
         });
+        if client.sampler.is_some() {
+            config["capabilities"]["sampling"] = json!({});
+        }
         let config = serde_json::from_value(config).map_err(|error| Failure::Protocol(error.to_string()))?;
-        Ok(Self { client: client.clone(), config })
+        Ok(Self { client: client.clone(), config, open_calls: Arc::default() })
+    }
+
+    /// Until this is dropped, the server may use the model: the user has approved the call that it is serving.
+    pub(super) fn open_call(&self) -> Arc<()> {
+        Arc::clone(&*self.open_calls)
+    }
+
+    pub(super) fn declares_tasks(&self) -> bool {
+        self.config.capabilities.supports_tasks()
     }
 
     /// The result for `request`, an object with `method` and `params`. Only declared capabilities are served.
-    pub(super) fn answer(&self, request: &Value) -> Result<Value, ErrorData> {
+    pub(super) async fn answer(&self, request: &Value) -> Result<Value, ErrorData> {
         let declared = &self.config.capabilities;
         let params = &request["params"];
         match (request["method"].as_str().unwrap_or_default(), &declared.elicitation) {
@@ -42,6 +62,12 @@ impl RequestHandler {
                 "url" if modes.supports_url() => Ok(json!({ "action": "decline" })),
                 mode => Err(ErrorData::invalid_params(format!("elicitation mode `{mode}` was not declared"), None)),
             },
+            ("sampling/createMessage", _) if let Some(sampler) = &self.client.sampler => {
+                if Arc::strong_count(&*self.open_calls) == 1 {
+                    return Err(ErrorData::new(SAMPLING_REJECTED, "sampling is served only during a call", None));
+                }
+                sampler.answer(params).await
+            }
             (method, _) => {
                 Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("Method not found: {method}"), None))
             }
@@ -65,9 +91,13 @@ impl Service<RoleClient> for RequestHandler {
     async fn handle_request(
         &self,
         request: ServerRequest,
-        _: RequestContext<RoleClient>,
+        context: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
-        Ok(ClientResult::CustomResult(CustomResult(self.answer(&json!(request))?)))
+        let mut result = self.answer(&json!(request)).await?;
+        if let Some(task) = context.meta.get(RELATED_TASK) {
+            result["_meta"] = json!({ RELATED_TASK: task });
+        }
+        Ok(ClientResult::CustomResult(CustomResult(result)))
     }
 
     /// The notifications that matter are picked up by [`super::interceptor::Interceptor`].

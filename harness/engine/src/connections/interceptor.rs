@@ -27,6 +27,11 @@ pub(super) struct Events {
 }
 
 impl Events {
+    /// Waits until the lists hold every change that has been reported so far.
+    pub(super) async fn up_to_date(&self) {
+        self.ended.run_until_cancelled(self.stale.subscribe().wait_for(Vec::is_empty)).await;
+    }
+
     pub(super) fn mark_stale(&self, list: List) {
         // The first entry may be the one that is being fetched right now, too early to hold this change.
         self.stale.send_modify(|stale| {

@@ -1,5 +1,6 @@
 //! The connections to the servers of a session.
 
+mod call;
 mod client_session;
 mod connect;
 mod deadline;
@@ -7,6 +8,7 @@ mod handler;
 mod interceptor;
 mod snapshot;
 mod supervisor;
+mod task;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -86,6 +88,11 @@ impl ConnectionManager {
         timeout(cap.unwrap_or(Duration::MAX), all).await.is_ok()
     }
 
+    /// Has the lists fetched again whose time to live has passed.
+    pub fn expire_lists(&self, is_first_turn: bool) {
+        self.supervisors().iter().for_each(|supervisor| supervisor.expire_lists(is_first_turn));
+    }
+
     /// Waits, briefly, until the lists hold the changes that servers have reported.
     pub async fn up_to_date(&self) {
         let all = async {
@@ -107,7 +114,7 @@ impl ConnectionManager {
 
     /// The raw result, under the server's call budgets. Dropping the future cancels the request at the server.
     pub async fn call_tool(&self, server: &str, tool: &str, arguments: Json) -> Result<Value, CallError> {
-        self.call(server, "tools/call", json!({ "name": tool, "arguments": arguments })).await
+        self.call(server, call::CALL_TOOL, json!({ "name": tool, "arguments": arguments })).await
     }
 
     /// Reads a resource, with the budgets and cancellation of [`ConnectionManager::call_tool`].

@@ -1,10 +1,12 @@
 //! What is known about a server at one moment.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use crate::failure::Failure;
 use crate::json::Json;
@@ -19,6 +21,8 @@ pub struct ServerSnapshot {
     pub tools: Vec<Arc<Tool>>,
     pub resources: Vec<Resource>,
     pub prompts: Vec<Prompt>,
+    /// Since 2026-07-28, how long each list stays fresh.
+    pub lifetimes: BTreeMap<List, Lifetime>,
     /// The first list that a connected server failed to give.
     pub list_failure: Option<(List, Failure)>,
     /// One sentence for each tool definition that could not be used.
@@ -37,6 +41,7 @@ impl ServerSnapshot {
             tools: Vec::new(),
             resources: Vec::new(),
             prompts: Vec::new(),
+            lifetimes: BTreeMap::new(),
             list_failure: None,
             skipped_tools: Vec::new(),
             stderr: String::new(),
@@ -93,6 +98,19 @@ pub struct ServerInfo {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Lifetime {
+    pub received: Instant,
+    pub ttl: Duration,
+}
+
+impl Lifetime {
+    /// A list that has no time to live still serves the first turn, for which it was fetched.
+    pub(super) fn has_expired(&self, is_first_turn: bool) -> bool {
+        self.received.elapsed() >= self.ttl && !(is_first_turn && self.ttl.is_zero())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum List {
     Tools,
     Resources,
@@ -108,6 +126,7 @@ pub struct Tool {
     pub output_schema: Option<Value>,
     /// Whether the server set `readOnlyHint`.
     pub read_only: bool,
+    pub requires_task: bool,
     pub meta: Json,
 }
 
@@ -125,8 +144,15 @@ impl Tool {
             input_schema: schema::for_models(input_schema),
             output_schema: definition.remove("outputSchema"),
             read_only: annotations.get("readOnlyHint") == Some(&Value::Bool(true)),
+            requires_task: definition.get("execution").is_some_and(|it| it["taskSupport"] == "required"),
             meta,
         }
+    }
+
+    /// MCP Apps lets a server keep a tool for its user interface alone.
+    pub(super) fn is_for_model(&self) -> bool {
+        let visibility = self.meta.get("ui").and_then(|ui| ui["visibility"].as_array());
+        visibility.is_none_or(|callers| callers.contains(&"model".into()))
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::call::{CALL_TOOL, Call};
 use super::client_session::ClientSession;
 use super::connect::Connection;
 use super::snapshot::{CallError, ServerSnapshot, Status};
@@ -74,8 +75,13 @@ impl Supervisor {
     /// Waits until the lists hold every change that the server has reported so far.
     pub(super) async fn up_to_date(&self) {
         let Some(events) = self.state.borrow().session.as_ref().map(|session| session.events.clone()) else { return };
-        let mut stale = events.stale.subscribe();
-        events.ended.run_until_cancelled(stale.wait_for(Vec::is_empty)).await;
+        events.up_to_date().await;
+    }
+
+    pub(super) fn expire_lists(&self, is_first_turn: bool) {
+        let State { server, session: Some(session) } = &*self.state.borrow() else { return };
+        let expired = server.lifetimes.iter().filter(|(_, lifetime)| lifetime.has_expired(is_first_turn));
+        expired.for_each(|(list, _)| session.events.mark_stale(*list));
     }
 
     /// A lost connection is made anew first. A call that was under way when it was lost fails, and is not sent again.
@@ -89,7 +95,9 @@ impl Supervisor {
         self.settled().await;
         let session = self.state.borrow().session.clone();
         let session = session.ok_or_else(|| CallError::NotConnected(self.snapshot().status.clone()))?;
-        session.call(method, params, self.spec.budgets).await
+        let requires_task =
+            method == CALL_TOOL && self.snapshot().tools.iter().any(|it| it.requires_task && params["name"] == it.name);
+        Call { session: &session, method, params, requires_task }.run(self.spec.budgets).await
     }
 
     fn publish(&self, server: ServerSnapshot, session: Option<&ClientSession>) {

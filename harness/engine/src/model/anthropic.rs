@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::endpoint::{Model, arguments, cut_short, events};
-use super::types::{Message, ModelError, Offered, Reply, Request, ToolCall};
+use super::types::{Message, ModelError, Offered, Purpose, Reply, Request, ToolCall};
 use crate::json::Json;
 
 #[derive(Serialize)]
@@ -15,7 +15,8 @@ struct Body<'a> {
     model: &'a str,
     max_tokens: u32,
     stream: bool,
-    tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<Vec<Tool<'a>>>,
     messages: Vec<Value>,
 }
 
@@ -72,11 +73,15 @@ pub(super) async fn ask(model: &Model, request: &Request<'_>) -> Result<Reply, M
         input_schema: &tool.input_schema,
         defer_loading: false,
     });
+    let (max_tokens, tools) = match request.purpose {
+        Purpose::Turn => (8192, Some(builtins.chain(request.tools.iter().map(tool)).collect())),
+        Purpose::Sampling { max_tokens } => (max_tokens, None),
+    };
     let body = Body {
         model: &model.name,
-        max_tokens: 8192,
+        max_tokens,
         stream: true,
-        tools: builtins.chain(request.tools.iter().map(tool)).collect(),
+        tools,
         messages: request.messages().map(|(it, reminder)| message(it, reminder)).collect(),
     };
     let post =

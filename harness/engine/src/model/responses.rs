@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::endpoint::{Model, arguments, cut_short, events};
-use super::types::{Message, ModelError, Reply, Request, ToolCall};
+use super::types::{Message, ModelError, Purpose, Reply, Request, ToolCall};
 use crate::json::Json;
 use crate::output::{Block, Output};
 
@@ -39,13 +39,16 @@ enum Item {
 }
 
 pub(super) async fn ask(model: &Model, builtin_namespace: &str, request: &Request<'_>) -> Result<Reply, ModelError> {
-    let body = json!({
+    let mut body = json!({
         "model": model.name,
         "stream": true,
         "store": false,
-        "tools": namespaces(builtin_namespace, request),
         "input": request.messages().flat_map(|(it, reminder)| items(it, reminder, request)).collect::<Value>(),
     });
+    match request.purpose {
+        Purpose::Turn => body["tools"] = namespaces(builtin_namespace, request),
+        Purpose::Sampling { max_tokens } => body["max_output_tokens"] = max_tokens.into(),
+    }
     let mut events = events(model.post("/responses")?.bearer_auth(&model.key).json(&body)).await?;
     let mut reply = Reply::default();
     loop {

@@ -57,6 +57,16 @@ pub(crate) struct Request<'a> {
     pub(crate) builtins: &'a [ToolDefinition],
     pub(crate) tools: Vec<Offered<'a>>,
     pub(crate) catalog: &'a Catalog,
+    pub(crate) purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Turn,
+    /// A completion for a server. Such a request has no list of tools.
+    Sampling {
+        max_tokens: u32,
+    },
 }
 
 pub(crate) struct Offered<'a> {

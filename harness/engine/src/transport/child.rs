@@ -18,8 +18,9 @@ use tokio_util::codec::{FramedRead, FramedWrite};
 use tokio_util::io::InspectReader;
 use tokio_util::sync::DropGuard;
 
-use super::channel::{Channel, FramedChannel, RmcpChannel, until_error};
+use super::channel::{Channel, FramedChannel, MAX_MESSAGE_BYTES, RmcpChannel, until_error};
 use super::content_length::ContentLength;
+use super::whole_lists::WholeLists;
 use crate::failure::Failure;
 use crate::lifetime;
 use crate::spec::{Framing, Stdio};
@@ -111,10 +112,12 @@ fn framed(
     framing: Framing,
 ) -> Box<dyn Channel> {
     match framing {
-        Framing::Lines => Box::new(RmcpChannel {
-            transport: AsyncRwTransport::new_client(output, input),
-            failure: |_| Failure::Closed,
-        }),
+        Framing::Lines => {
+            let lists = WholeLists::default();
+            let transport =
+                AsyncRwTransport::new_client(InspectReader::new(output, lists.watcher(MAX_MESSAGE_BYTES)), input);
+            Box::new(RmcpChannel { transport, failure: |_| Failure::Closed, lists })
+        }
         Framing::ContentLength => Box::new(FramedChannel::new(
             FramedWrite::new(input, ContentLength::default()),
             until_error(FramedRead::new(output, ContentLength::default())),

@@ -1,7 +1,7 @@
 //! Streamable HTTP: rmcp's transport and reqwest backend, with our tokens and failures between them.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use http::{HeaderName, HeaderValue};
@@ -14,6 +14,7 @@ use rmcp::transport::streamable_http_client::{
 
 use super::channel::{Channel, RmcpChannel};
 use super::endpoint::{Endpoint, ExchangeError, Refresh};
+use crate::backoff::Backoff;
 use crate::failure::Failure;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -29,7 +30,8 @@ pub(crate) fn open(endpoint: Arc<Endpoint>, startup: Duration) -> Box<dyn Channe
     backoff.max_times = Some(3);
     backoff.base_duration = Duration::from_millis(500);
     config.retry_config = Arc::new(backoff);
-    Box::new(RmcpChannel { transport: StreamableHttpClientTransport::with_client(Backend(endpoint), config), failure })
+    let transport = StreamableHttpClientTransport::with_client(Backend { endpoint, opened: Arc::default() }, config);
+    Box::new(RmcpChannel { transport, failure, lists: Default::default() })
 }
 
 fn failure(error: StreamableHttpError<Failure>) -> Failure {
@@ -50,7 +52,30 @@ fn for_rmcp(error: ExchangeError) -> StreamableHttpError<Failure> {
 }
 
 #[derive(Clone)]
-struct Backend(Arc<Endpoint>);
+struct Backend {
+    endpoint: Arc<Endpoint>,
+    /// Where the last stream was opened, and the pauses for opening it there again.
+    opened: Arc<Mutex<Option<(StreamPlace, Backoff)>>>,
+}
+
+#[derive(PartialEq)]
+struct StreamPlace {
+    session: Option<Arc<str>>,
+    last_event: Option<String>,
+}
+
+impl Backend {
+    /// rmcp reopens a stream at a steady rate however often it ends with nothing new. These pauses add to its own.
+    fn pause_before(&self, place: StreamPlace) -> Duration {
+        match &mut *self.opened.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some((last, backoff)) if *last == place => backoff.next_pause(),
+            opened => {
+                *opened = Some((place, Backoff::default()));
+                Duration::ZERO
+            }
+        }
+    }
+}
 
 impl StreamableHttpClient for Backend {
     type Error = Failure;
@@ -64,11 +89,16 @@ impl StreamableHttpClient for Backend {
         headers: Headers,
     ) -> Outcome<StreamableHttpPostResponse> {
         let post = |token| {
-            let sent =
-                self.0.client.post_message(uri.clone(), message.clone(), session.clone(), token, headers.clone());
+            let sent = self.endpoint.client.post_message(
+                uri.clone(),
+                message.clone(),
+                session.clone(),
+                token,
+                headers.clone(),
+            );
             async { Ok(sent.await?) }
         };
-        let response = self.0.authorized(Refresh::Once, post).await.map_err(for_rmcp)?;
+        let response = self.endpoint.authorized(Refresh::Once, post).await.map_err(for_rmcp)?;
         // Only a request has an answer, whatever the server chose to acknowledge the rest with.
         Ok(if matches!(message, ClientJsonRpcMessage::Request(_)) {
             response
@@ -85,13 +115,22 @@ impl StreamableHttpClient for Backend {
         _token: Option<String>,
         headers: Headers,
     ) -> Outcome<BoxedSseResponse> {
+        let pause = self.pause_before(StreamPlace { session: session.clone(), last_event: last_event.clone() });
+        if !pause.is_zero() {
+            tokio::time::sleep(pause).await;
+        }
         let get = |token| {
-            let sent =
-                self.0.client.get_stream(uri.clone(), session.clone(), last_event.clone(), token, headers.clone());
+            let sent = self.endpoint.client.get_stream(
+                uri.clone(),
+                session.clone(),
+                last_event.clone(),
+                token,
+                headers.clone(),
+            );
             async { Ok(sent.await?) }
         };
         let refresh = if last_event.is_some() { Refresh::Once } else { Refresh::Never };
-        self.0.authorized(refresh, get).await.map_err(|error| match error {
+        self.endpoint.authorized(refresh, get).await.map_err(|error| match error {
             ExchangeError::Failed(Failure::Unreachable(_) | Failure::Closed | Failure::Http { status: 500.., .. }) => {
                 for_rmcp(error)
             }
@@ -108,9 +147,9 @@ impl StreamableHttpClient for Backend {
         headers: Headers,
     ) -> Outcome<()> {
         let delete = |token| {
-            let sent = self.0.client.delete_session(uri.clone(), session.clone(), token, headers.clone());
+            let sent = self.endpoint.client.delete_session(uri.clone(), session.clone(), token, headers.clone());
             async { Ok(sent.await?) }
         };
-        self.0.authorized(Refresh::Never, delete).await.map_err(for_rmcp)
+        self.endpoint.authorized(Refresh::Never, delete).await.map_err(for_rmcp)
     }
 }

@@ -7,3 +7,4 @@ pub mod endpoint;
 pub mod http;
 pub mod sse;
 pub mod websocket;
+mod whole_lists;
