@@ -81,8 +81,13 @@ impl Verdicts {
     /// The count keeps a run of skips from passing.
     #[track_caller]
     fn assert_blameless(&self, fewest_musts: usize) {
+        self.assert_blamed_only_for(&[], fewest_musts);
+    }
+
+    #[track_caller]
+    fn assert_blamed_only_for(&self, rules: &[&str], fewest_musts: usize) {
         let (host, upheld) = (&self.cases[0]["host"], self.upheld());
-        assert!(self.blamed().is_empty(), "{host} is blamed for {:?}", self.blamed());
+        assert_eq!(self.blamed(), rules, "{host}");
         let musts = self.rules_of("must").into_iter().filter(|rule| upheld.contains(rule)).count();
         assert!(musts >= fewest_musts, "{host} upheld only {musts} MUSTs");
     }
@@ -120,7 +125,6 @@ fn correct_clients_are_blamed_for_nothing() {
         ("2025-06-18", 21),
         ("2025-11-25", 26),
         ("2026-07-28", 25),
-        ("initialize-first", 41),
         ("no-model", 29),
     ];
     let verdicts = clients.run(others.map(|(client, _)| client), &filters);
@@ -128,6 +132,10 @@ fn correct_clients_are_blamed_for_nothing() {
         verdicts.assert_blameless(*fewest_musts);
     }
     assert_eq!(verdicts[0].exit, 0);
+
+    // To begin with the handshake is allowed, but not advised.
+    let [unadvised] = clients.run(["initialize-first"], &filters);
+    unadvised.assert_blamed_only_for(&["mcp.version.probes-first"], 41);
 }
 
 #[test]
@@ -201,4 +209,98 @@ fn one_fault_blames_one_rule() {
         let [faulty] = Clients::new().with_fault(fault, "2025-11-25").run([fault], filter);
         assert_eq!(faulty.blamed(), [rule]);
     }
+}
+
+/// A fault of `spec_faults.py`, the portable scenarios that show it, and every MCP rule that they then blame.
+const SPEC_FAULTS: &[(&str, &str, &str)] = &[
+    ("odd-meta", "meta/", "meta.key-names meta.reserved-keys meta.reverse-dns meta.trace-context"),
+    (
+        "bare-calls",
+        "meta/modern",
+        "elicitation.declared meta.client-info meta.extension-ids request.roots-declared sampling.declared",
+    ),
+    ("no-mode", "meta/keys", "elicitation.some-mode"),
+    ("responds", "meta/modern", "rpc.well-formed"),
+    ("shows-app-tools", "extensions/app-", "apps.visibility"),
+    ("expects-tasks", "extensions/fallback tasks/unsupported", "tasks.unsupported-request version.extension-fallback"),
+    ("never-asks-for-tasks", "tasks/required", "tasks.required"),
+    ("always-asks-for-tasks", "tasks/offered-only", "tasks.offered-only"),
+    (
+        "takes-task-for-result",
+        "tasks/followed tasks/core-input",
+        "tasks.either-result tasks.input-required tasks.outcome tasks.polls",
+    ),
+    ("hasty-polls", "tasks/followed", "tasks.poll-interval"),
+    ("misplaces-task-ids", "tasks/core-input", "tasks.id-in-params tasks.related-task"),
+    ("forgets-answers", "tasks/extension-input", "tasks.answered-once"),
+    ("stops-after-input", "tasks/extension-input", "tasks.update"),
+    ("cancels-task-by-notification", "tasks/given-up", "tasks.no-cancel-notification tasks.not-abandoned"),
+    ("no-task-header", "tasks/routing-header", "tasks.routing-header"),
+    (
+        "accepts-forms",
+        "tasks/extension-input elicitation/unattended-form",
+        "elicitation.form-consent tasks.input-consent",
+    ),
+    ("demands-mode", "elicitation/default-mode", "elicitation.default-mode tasks.plain-receiver"),
+    ("samples-undeclared", "sampling/undeclared", "sampling.undeclared"),
+    ("follows-urls", "elicitation/unattended-url", "elicitation.no-prefetch elicitation.url-consent"),
+    ("follows-urls+fails-on-notifications", "elicitation/unknown-completion", "elicitation.unknown-completion"),
+    ("fails-on-notifications", "rpc/stray-", "logging.any-message rpc.invalid-cancellation rpc.unknown-progress"),
+    ("demands-whole-subscription", "process/narrow-", "process.narrow-subscription"),
+    ("keeps-pinging", "rpc/stray-", "rpc.few-pings"),
+    ("careless-sampling", "sampling/", "sampling.result sampling.tool-results sampling.undeclared-tools"),
+    ("refuses-sampling", "sampling/", "sampling.headless"),
+    ("keeps-listing", "caching/hints caching/odd-ttl", "caching.fresh caching.no-polling caching.odd-ttl"),
+    ("never-expires", "caching/next-turn", "caching.stale"),
+    ("process-for-each-turn", "caching/next-turn", "process.outlives-turn"),
+    (
+        "caches-lists-on-disk",
+        "caching/pages caching/other-token tools/same-server-name",
+        "caching.key caching.private tools.same-server-name",
+    ),
+    ("never-restarts-lists", "caching/invalid-cursor", "caching.invalid-cursor"),
+    ("keeps-cursor", "tools/cursor-not-kept", "tools.cursor-not-kept"),
+    (
+        "first-pages-only",
+        "resources/ prompts/",
+        "prompts.pagination resources.pagination resources.undeclared-subscribe",
+    ),
+    ("fetches-icons", "icons/", "icons.no-credentials icons.unsafe-uri"),
+    ("reads-meaning-into-codes", "rpc/legacy-codes", "rpc.legacy-codes"),
+    ("probes-for-each-call", "version/both-eras", "rpc.absent-result-type version.era-remembered"),
+    ("hides-failures", "version/none-in-common", "version.none-in-common"),
+    ("keeps-state", "request/no-state", "request.no-invented-state"),
+    ("ignores-header-mismatch", "http/header-mismatch", "http.header-mismatch"),
+    ("no-backoff", "http/stream-ends-at-once", "http.reopen-paced"),
+    ("rounds-integers", "result/large-integers", "result.large-integers"),
+    (
+        "swaps-dialects",
+        "tools/dialects tools/unresolved-ref",
+        "tools.declared-dialect tools.default-dialect tools.unresolved-ref",
+    ),
+    ("unbounded-schemas", "tools/costly-schema", "tools.costly-schema"),
+    ("folds-case", "tools/names-differ-in-case", "tools.case-sensitive"),
+    ("refuses-null-cursor", "tools/odd-cursor", "tools.odd-cursor"),
+];
+
+#[test]
+fn each_fault_beyond_plain_calls_blames_its_own_rules() {
+    const REFERENCE: &str = "${{{name}}}";
+    let wrong_blame = |(fault, scenarios, rules): &(&str, &str, &str)| {
+        let filters: String = scenarios.split(' ').map(|scenario| format!(" portable/{scenario}")).collect();
+        let host = fault.replace('+', "-and-");
+        let keys = format!("env.FAULT = '{fault}'\npatience_s = 15\nreference.plain = '{REFERENCE}'");
+        let clients = Clients::new().with(&host, "discover-first", &keys);
+        let [faulty] = clients.run([&host], &filters);
+        let blamed = faulty.blamed().join(" ").replace("mcp.", "");
+        (blamed != *rules).then(|| format!("{fault} blames [{blamed}]"))
+    };
+    // Most of the time is spent waiting, so a few run at once.
+    let wrong: Vec<String> = std::thread::scope(|scope| {
+        let groups = SPEC_FAULTS.chunks(SPEC_FAULTS.len().div_ceil(4));
+        let running =
+            Vec::from_iter(groups.map(|all| scope.spawn(|| Vec::from_iter(all.iter().filter_map(wrong_blame)))));
+        running.into_iter().flat_map(|group| group.join().unwrap()).collect()
+    });
+    assert_eq!(wrong, [""; 0]);
 }

@@ -2,7 +2,8 @@
 
     client turn PROMPT | chat | list | call SERVER TOOL ARGUMENTS
 
-SPEAKS names its revision (see protocol.py), MODEL_URL its model, and FAULT a fault to plant (see faults.py).
+SPEAKS names its revision (see protocol.py), MODEL_URL its model, and FAULT the faults to plant, joined by `+`
+(see faults.py).
 The project's servers are used only if TRUST_PROJECT is set.
 """
 
@@ -41,6 +42,7 @@ def chat(servers: list[Server]) -> None:
         if line.strip() == "/list":
             show(servers)
         else:
+            for_each(servers, Server.expire)
             turn(servers, line.strip())
         print("ready>", flush=True)
 
@@ -67,7 +69,8 @@ def main() -> None:
     if fault := os.environ.get("FAULT"):
         from faults import FAULTS
 
-        FAULTS[fault]()
+        for name in fault.split("+"):
+            FAULTS[name]()
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     speaks = SPEAKS[os.environ["SPEAKS"]]

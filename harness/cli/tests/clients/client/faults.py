@@ -5,6 +5,7 @@ from typing import Callable
 import config
 import mirror
 import model
+import spec_faults
 from connection import Connection
 from protocol import Json
 from session import Session
@@ -66,4 +67,4 @@ FAULTS: dict[str, Callable[[], None]] = {
     "no-param-headers": no_param_headers,
     "no-configured-headers": no_configured_headers,
     "offers-nothing": offers_nothing,
-}
+} | spec_faults.FAULTS

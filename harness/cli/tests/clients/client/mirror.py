@@ -12,7 +12,8 @@ Path = tuple[str, ...]
 
 
 def standard(method: str, params: Json) -> dict[str, str]:
-    return {"Mcp-Method": method} | ({"Mcp-Name": encode(params["name"])} if method == "tools/call" else {})
+    name = params["name"] if method == "tools/call" else params.get("taskId")
+    return {"Mcp-Method": method} | ({} if name is None else {"Mcp-Name": encode(name)})
 
 
 def of_arguments(schema: Json, arguments: Json) -> dict[str, str]:

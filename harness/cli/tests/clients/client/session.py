@@ -11,6 +11,8 @@ from connection import Connection
 from protocol import MODERN, Failure, Json, RpcError, SessionExpired, Speaks, Unreachable
 
 CLIENT = {"name": "small-client", "version": "1.0.0"}
+RELATED_TASK = "io.modelcontextprotocol/related-task"
+EXTENSIONS = {"io.modelcontextprotocol/tasks": {}}
 PROBE_S = 2
 MAX_ROUNDS = 8
 
@@ -131,7 +133,7 @@ class Session:
             _, sent, headers = self.modern(method, params | retry)
             result = self.connected().request(method, sent, headers | mirrored, seconds)
             kind = result.get("resultType", "complete")
-            if kind == "complete":
+            if kind == "complete" or (kind == "task" and method == "tools/call"):
                 return result
             if kind != "input_required":
                 raise Failure(f"an invalid result: unknown resultType {kind}")
@@ -155,11 +157,21 @@ class Session:
                 if revision >= "2025-11-25" and params.get("mode", "form") != "form":
                     raise RpcError(protocol.INVALID_PARAMS, "Only the form mode is supported")
                 # There is no user to ask.
-                return {"action": "cancel"}
+                task = params.get("_meta", {}).get(RELATED_TASK)
+                return {"action": "cancel"} | ({"_meta": {RELATED_TASK: task}} if task else {})
+            case "sampling/createMessage" if "sampling" in capabilities(revision):
+                import sampling
+
+                return sampling.answer(params)
         raise RpcError(protocol.METHOD_NOT_FOUND, "Method not found")
 
 
 def capabilities(revision: str) -> Json:
-    if revision < "2025-06-18":
-        return {"roots": {}}
-    return {"roots": {}, "elicitation": {"form": {}} if revision >= "2025-11-25" else {}}
+    declared: Json = {"roots": {}}
+    if "MODEL_URL" in os.environ:
+        declared["sampling"] = {}
+    if revision >= "2025-06-18":
+        declared["elicitation"] = {"form": {}} if revision >= "2025-11-25" else {}
+    if revision == MODERN:
+        declared["extensions"] = EXTENSIONS
+    return declared

@@ -11,6 +11,7 @@ from protocol import MODERN, Failure, Json, SessionExpired, StreamLost, warn
 
 ACK_S = 5
 RECONNECT_MS = 250
+LONGEST_BACKOFF_S = 5
 RESUME_ATTEMPTS = 3
 
 
@@ -111,13 +112,15 @@ class StreamableHttp(Connection):
 
     def listen(self, answered: threading.Event) -> None:
         """Keeps the standalone stream open, unless the server refuses it."""
-        events = web.Events()
+        events, reopened = web.Events(), 0
         while not self.closed and (stream := self.get(self.standalone, events)):
             answered.set()
             for event in events.read(stream):
                 if event.name == b"message":
                     self.receive(event.data)
             self.pause(events)
+            time.sleep(min(reopened, LONGEST_BACKOFF_S))
+            reopened += 1
         answered.set()
 
     def cancel(self, id: int) -> None:

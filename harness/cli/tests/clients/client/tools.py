@@ -1,12 +1,15 @@
 """Listing and calling one server's tools."""
 
 import json
+import math
+import time
 
 import mirror
 import schemas
 from connection import IDS
 from protocol import HEADER_MISMATCH, MODERN, Failure, Json, RpcError, StreamLost, warn
 from session import Session
+from tasks import Task
 
 
 class Server:
@@ -15,6 +18,11 @@ class Server:
         self.session = session
         self.tools: dict[str, Json] = {}
         self.failure: Failure | None = None
+        self.fresh_until = math.inf
+
+    def expire(self) -> None:
+        """Before a turn of a session, notes that the list's time to live is over."""
+        self.session.tools_changed |= time.monotonic() >= self.fresh_until
 
     def refresh(self) -> None:
         """Lists the tools at first, and whenever the server has said that they changed."""
@@ -29,10 +37,18 @@ class Server:
             self.failure = cause
             warn(f"the server `{self.name}` failed: {cause}")
 
-    def list_pages(self) -> list[Json]:
+    def list_pages(self, may_restart: bool = True) -> list[Json]:
+        self.fresh_until = math.inf
         tools, cursors, params = [], [], {}
         while True:
-            page = self.session.request("tools/list", params, self.session.startup_s)
+            try:
+                page = self.session.request("tools/list", params, self.session.startup_s)
+            except RpcError:
+                if not (cursors and may_restart):
+                    raise
+                return self.list_pages(may_restart=False)
+            if self.session.connected().revision == MODERN:
+                self.fresh_until = min(self.fresh_until, time.monotonic() + page.get("ttlMs", 0) / 1000)
             tools += page.get("tools") or []
             cursor = page.get("nextCursor")
             if cursor is None or cursor in cursors:
@@ -49,7 +65,11 @@ class Server:
         except ValueError as cause:
             warn(f"left out the tool `{tool.get('name')}` of `{self.name}`: {cause}")
             return False
-        return isinstance(tool.get("name"), str) and tool["name"] not in self.session.entry.deny
+        return is_for_model(tool) and isinstance(tool.get("name"), str) and tool["name"] not in self.session.entry.deny
+
+    def needs_task(self, name: str) -> bool:
+        is_required = (self.tools[name].get("execution") or {}).get("taskSupport") == "required"
+        return is_required and self.session.connected().revision == "2025-11-25"
 
     def mirrors_arguments(self) -> bool:
         return self.session.entry.type == "http" and self.session.connected().revision == MODERN
@@ -62,7 +82,8 @@ class Server:
         try:
             result = self.request_with_retry(name, arguments)
             schema = self.tools[name].get("outputSchema")
-            if schema and not result.get("isError") and not schemas.accepts(schema, result.get("structuredContent")):
+            data = result.get("structuredContent")
+            if schema and not result.get("isError") and not schemas.accepts(schema, data, schemas.is_draft_07(schema)):
                 raise Failure("the result does not match the tool's output schema")
         except Failure as cause:
             return f"Error: the call failed: {cause}"
@@ -87,7 +108,17 @@ class Server:
             raise Failure(f"there is no such tool: {name}")
         mirrored = mirror.of_arguments(self.tools[name]["inputSchema"], arguments) if self.mirrors_arguments() else {}
         params = {"name": name, "arguments": arguments, "_meta": {"progressToken": next(IDS)}}
-        return self.session.request("tools/call", params, self.session.entry.tool_timeout_ms / 1000, mirrored)
+        if self.needs_task(name):
+            params["task"] = {}
+        seconds = self.session.entry.tool_timeout_ms / 1000
+        result = self.session.request("tools/call", params, seconds, mirrored)
+        if result.get("resultType") == "task":
+            return Task(self.session, result, seconds).extension_result()
+        return Task(self.session, result["task"], seconds).core_result() if "task" in result else result
+
+
+def is_for_model(tool: Json) -> bool:
+    return "model" in (tool.get("_meta") or {}).get("ui", {}).get("visibility", ["model"])
 
 
 def text_of(result: Json) -> str:
