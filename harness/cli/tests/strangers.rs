@@ -232,6 +232,7 @@ const SPEC_FAULTS: &[(&str, &str, &str)] = &[
     ),
     ("hasty-polls", "tasks/followed", "tasks.poll-interval"),
     ("misplaces-task-ids", "tasks/core-input", "tasks.id-in-params tasks.related-task"),
+    ("deaf-to-standalone-stream", "tasks/standalone-stream", "tasks.any-stream"),
     ("forgets-answers", "tasks/extension-input", "tasks.answered-once"),
     ("stops-after-input", "tasks/extension-input", "tasks.update"),
     ("cancels-task-by-notification", "tasks/given-up", "tasks.no-cancel-notification tasks.not-abandoned"),

@@ -143,6 +143,11 @@ def misplaces_task_ids() -> None:
 
 
 @fault
+def deaf_to_standalone_stream() -> None:
+    wrap(Connection, "serve")(lambda serve, own, message: message["method"] == "ping" or serve(own, message))
+
+
+@fault
 def forgets_answers() -> None:
     wrap(Task, "give_input")(lambda give, task: (give(task), task.answered.clear()))
 
