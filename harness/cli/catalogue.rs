@@ -11,6 +11,7 @@ use hostcheck_runner::run::{self, ListedCase, Options};
 use hostcheck_runner::{Bundle, Corpus, Filter, admits};
 
 use crate::console::say;
+use crate::coverage;
 use crate::run::SelectionArgs;
 
 #[derive(Args)]
@@ -26,9 +27,11 @@ pub struct ListArgs {
 }
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  hostcheck rules mcp.http\n  hostcheck rules --features")]
+#[command(
+    after_help = "Examples:\n  hostcheck rules mcp.http\n  hostcheck rules --features\n  hostcheck rules --coverage tasks"
+)]
 pub struct RulesArgs {
-    /// Prefixes or globs over rule ids
+    /// Prefixes or globs over rule ids; with --coverage, the beginnings of pages' names
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
     /// Your own scenarios and rules, beside the bundled ones
@@ -37,6 +40,9 @@ pub struct RulesArgs {
     /// List instead the features that an adapter declares, and the capabilities that a run measures
     #[arg(long)]
     features: bool,
+    /// Show instead how much of each page of the MCP specification the rules cover
+    #[arg(long, conflicts_with = "features")]
+    coverage: bool,
 }
 
 pub fn list(args: &ListArgs, bundle: &Bundle) -> Result<Exit> {
@@ -65,6 +71,10 @@ fn describe(case: &ListedCase) -> String {
 
 pub fn rules(args: &RulesArgs, bundle: &Bundle) -> Result<Exit> {
     let corpus = Corpus::open(bundle, &args.scenarios)?;
+    if args.coverage {
+        say(foreign(&coverage::lines(&corpus, &args.filters)?.join("\n")));
+        return Ok(Exit::AsExpected);
+    }
     let filters: Vec<Filter> = args.filters.iter().map(|text| Filter::new(text)).collect();
     let rulebook = &corpus.rulebook;
     if args.features {

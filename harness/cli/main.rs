@@ -5,6 +5,7 @@ mod baseline;
 mod bisect;
 mod catalogue;
 mod console;
+mod coverage;
 mod diff;
 mod explain;
 mod goldens;

@@ -6,6 +6,7 @@ mod baseline_updates;
 mod baselines;
 mod bisect;
 mod corpus;
+mod coverage;
 mod docs;
 mod evidence;
 mod explain;

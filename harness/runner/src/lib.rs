@@ -33,5 +33,6 @@ pub use self::corpus::{Bundle, Corpus, FileTree, Filter, Selection, Shard, admit
 pub use self::execute::run_internal_command;
 pub use self::os::watch_for_interrupt;
 pub use self::parse::adapter::check_name;
+pub use self::parse::ledger::{Coverage, Ledger, Sentence};
 pub use self::parse::source::Source;
 pub use self::text::abridged;

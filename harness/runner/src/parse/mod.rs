@@ -10,6 +10,7 @@ pub mod expression;
 pub mod fill;
 pub mod key_path;
 pub mod layout;
+pub mod ledger;
 pub mod merge;
 pub mod one_or_many;
 pub mod placeholder;
