@@ -1,7 +1,7 @@
 //! Where the members of a JSON text lie, for editing it in place and for naming lines.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
@@ -38,6 +38,12 @@ impl Object {
     pub fn get(&self, key: &str) -> Option<&Member> {
         self.last.get(key).map(|&index| &self.members[index])
     }
+
+    /// The key of each member that a later one replaces.
+    fn overridden(&self) -> impl Iterator<Item = &str> {
+        let members = self.members.iter().enumerate();
+        members.filter(|(index, member)| self.last[&member.key] != *index).map(|(_, member)| member.key.as_str())
+    }
 }
 
 impl Document {
@@ -61,6 +67,14 @@ impl Document {
         let object = Rc::new(reader.deserialize_map(ObjectVisitor { text: &self.text }).ok()?);
         self.objects.borrow_mut().insert(span.start, object.clone());
         Some(object)
+    }
+
+    /// The keys that the object under `root_key` holds more than once, and `root_key` if it is repeated itself.
+    pub fn repeated_under(&self, root_key: &str) -> Vec<String> {
+        let Some(root) = self.object(&self.root) else { return Vec::new() };
+        let inner = root.get(root_key).and_then(|member| self.object(&member.value)).unwrap_or_default();
+        let repeated = root.overridden().filter(|key| *key == root_key).chain(inner.overridden());
+        Vec::from_iter(BTreeSet::from_iter(repeated).into_iter().map(str::to_owned))
     }
 
     /// The value that `keys` lead to, or `null` if there is none.

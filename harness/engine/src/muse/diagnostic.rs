@@ -22,6 +22,7 @@ pub enum Fault {
     MalformedReference,
     IgnoredRootKey,
     IgnoredField,
+    Repeated,
 }
 
 /// A fault that has not been traced to a file yet.
@@ -58,7 +59,7 @@ impl Remark {
 impl Diagnostic {
     /// An error turns MCP off; anything else is a warning.
     pub fn is_error(&self) -> bool {
-        !matches!(self.remark.fault, Fault::IgnoredRootKey | Fault::IgnoredField)
+        !matches!(self.remark.fault, Fault::IgnoredRootKey | Fault::IgnoredField | Fault::Repeated)
     }
 }
 

@@ -30,6 +30,8 @@ pub enum Problem {
     Misplaced,
     #[error("An element of {0} is ignored; each needs exactly one of serverName, serverCommand and serverUrl")]
     BadMatcher(&'static str),
+    #[error("{0:?} is written more than once; only the last counts")]
+    Repeated(String),
     #[error("The plugin is not loaded — {0}")]
     BadManifest(&'static str),
     #[error("Skipped — {0}")]

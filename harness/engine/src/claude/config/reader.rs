@@ -42,6 +42,11 @@ impl Reader {
     pub fn read<T: DeserializeOwned>(&mut self, source: Source, path: &Path) -> Option<T> {
         self.consulted.push((source, path.to_owned()));
         let text = read_filled(path).map_err(|error| unreadable(&error));
+        if let Some(document) = text.as_ref().ok().and_then(|text| Document::parse(text.as_deref()?).ok()) {
+            for key in document.repeated_under("mcpServers") {
+                self.report(source, path, Problem::Repeated(key));
+            }
+        }
         let parsed = text.and_then(|text| text.as_deref().map(parse_json).transpose());
         parsed.unwrap_or_else(|problem| {
             self.report(source, path, problem);

@@ -24,6 +24,7 @@ pub fn of_problem(problem: &Problem, source: Source) -> Finding {
         Problem::WrongRootKey(_) => error("claude.file.root-key", r#"Write { "mcpServers": { "NAME": { ... } } }."#),
         Problem::Misplaced => warning("claude.scope.project", "Move the entries."),
         Problem::BadMatcher(_) => warning("claude.settings.policy", r#"Write it as in { "serverName": "NAME" }."#),
+        Problem::Repeated(_) => warning("mcp.config.repeated-name", "Rename or remove one of them."),
         Problem::BadManifest(_) => error("claude.plugin.manifest", "Mend the manifest."),
         Problem::Name(BadName::Reserved) => error("claude.name.reserved", "Rename the server."),
         Problem::Name(BadName::Blocked) => error("claude.name.blocked", "Rename the server."),

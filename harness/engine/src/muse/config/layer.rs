@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::files::read_json;
+use crate::document::Document;
+use crate::files::{read_json, read_text};
 use crate::json::{Json, shown_key, without_values};
 use crate::muse::diagnostic::{Diagnostic, Fault, Remark};
 
@@ -72,6 +73,16 @@ impl Layer {
             }
         }
         Self { file: file.to_owned(), key, servers }
+    }
+
+    /// A warning for each name that the file holds twice. Parsing has lost those, so this looks at the text.
+    pub fn repeated_keys(&self) -> Vec<Diagnostic> {
+        let document = read_text(&self.file).ok().flatten().and_then(|text| Document::parse(text).ok());
+        let warn = |key: String| {
+            let message = format!("`{}` is written more than once; only the last counts", shown_key(&key));
+            Remark::new(Fault::Repeated, &[self.key, &key], message).in_file(&self.file)
+        };
+        document.iter().flat_map(|document| document.repeated_under(self.key)).map(warn).collect()
     }
 
     /// Whether this file sets the value that `keys` lead to inside the entry of `server`.

@@ -38,6 +38,7 @@ pub fn load(settings: (Layer, Vec<Diagnostic>), directories: &[PathBuf], places:
     let mut merged = Json::new();
     for layer in &layers {
         merge::merge(&mut merged, &layer.servers);
+        diagnostics.extend(layer.repeated_keys());
     }
     merged.sort_keys();
 

@@ -30,6 +30,7 @@ pub fn rule_and_fix(remark: &Remark) -> (&'static str, &'static str) {
             ("muse.expand.malformed", "Write ${NAME} or ${NAME:-default}, and $$ for a plain $.")
         }
         Fault::IgnoredRootKey => ("muse.project.root-keys", "Put servers under mcpServers, and remove other keys."),
+        Fault::Repeated => ("mcp.config.repeated-name", "Rename or remove one of them."),
         Fault::IgnoredField => match remark.keys.first().map(String::as_str) {
             Some("transport") => ("muse.legacy.settings-only", "Write type."),
             Some("mode") => ("muse.legacy.settings-only", "Write required."),
