@@ -28,7 +28,7 @@ pub struct ListArgs {
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  hostcheck rules mcp.http\n  hostcheck rules --features\n  hostcheck rules --coverage tasks"
+    after_help = "Examples:\n  hostcheck rules mcp.http\n  hostcheck rules --features\n  hostcheck rules --coverage"
 )]
 pub struct RulesArgs {
     /// Prefixes or globs over rule ids; with --coverage, the beginnings of pages' names

@@ -31,6 +31,15 @@ fn a_page_is_shown_sentence_by_sentence() {
 }
 
 #[test]
+fn a_rule_of_another_revision_covers_nothing() {
+    let rule = "[rule.'mcp.caching.key']\nlevel = 'must'\nstatement = 'Changed.'\nrevisions = ['2025-11-25']";
+    let folder = Folder::new();
+    folder.write("own/portable/caching/rules.toml", rule);
+    let refusal = folder.hostcheck("rules --coverage --scenarios own").exits(2);
+    refusal.says("rule `mcp.caching.key` does not bind in 2026-07-28").says("ledger.toml");
+}
+
+#[test]
 fn the_docs_show_the_current_counts() {
     let counts = Folder::new().hostcheck("rules --coverage").exits(0).text;
     let page = fs::read_to_string(format!("{REPOSITORY}/docs/coverage.md")).unwrap();

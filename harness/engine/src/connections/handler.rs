@@ -1,11 +1,10 @@
 //! The host's answers to a server's requests, whether sent as requests or, since 2026-07-28, inside a result.
 
-use std::sync::Arc;
-
 use rmcp::model::{ClientConfig, ClientResult, CustomResult, ErrorCode, ErrorData, ServerNotification, ServerRequest};
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{RoleClient, Service};
 use serde_json::{Value, json};
+use tokio::sync::watch;
 use url::Url;
 
 use crate::failure::Failure;
@@ -20,8 +19,8 @@ const SAMPLING_REJECTED: ErrorCode = ErrorCode(-1);
 pub(super) struct RequestHandler {
     client: Client,
     config: ClientConfig,
-    /// Each call that is under way holds a copy.
-    open_calls: Arc<Arc<()>>,
+    /// Each call that is under way holds a receiver.
+    open_calls: watch::Sender<()>,
 }
 
 impl RequestHandler {
@@ -35,12 +34,12 @@ impl RequestHandler {
             config["capabilities"]["sampling"] = json!({});
         }
         let config = serde_json::from_value(config).map_err(|error| Failure::Protocol(error.to_string()))?;
-        Ok(Self { client: client.clone(), config, open_calls: Arc::default() })
+        Ok(Self { client: client.clone(), config, open_calls: watch::Sender::default() })
     }
 
     /// Until this is dropped, the server may use the model: the user has approved the call that it is serving.
-    pub(super) fn open_call(&self) -> Arc<()> {
-        Arc::clone(&*self.open_calls)
+    pub(super) fn open_call(&self) -> watch::Receiver<()> {
+        self.open_calls.subscribe()
     }
 
     pub(super) fn declares_tasks(&self) -> bool {
@@ -63,7 +62,7 @@ impl RequestHandler {
                 mode => Err(ErrorData::invalid_params(format!("elicitation mode `{mode}` was not declared"), None)),
             },
             ("sampling/createMessage", _) if let Some(sampler) = &self.client.sampler => {
-                if Arc::strong_count(&*self.open_calls) == 1 {
+                if self.open_calls.is_closed() {
                     return Err(ErrorData::new(SAMPLING_REJECTED, "sampling is served only during a call", None));
                 }
                 sampler.answer(params).await
