@@ -13,6 +13,7 @@ pub mod input;
 pub mod key;
 pub mod key_path;
 pub mod layout;
+pub mod ledger;
 pub mod merge;
 pub mod one_or_many;
 pub mod placeholder;

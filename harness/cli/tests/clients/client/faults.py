@@ -8,6 +8,7 @@ import formats
 import mirror
 import model
 import save
+import spec_faults
 from connection import Connection
 from protocol import Json
 from session import Session
@@ -101,4 +102,4 @@ FAULTS: dict[str, Callable[[], None]] = {
     "offers-nothing": offers_nothing,
     "careless-reading": careless_reading,
     "careless-saving": careless_saving,
-}
+} | spec_faults.FAULTS
