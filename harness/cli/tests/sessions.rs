@@ -23,13 +23,13 @@ fn with_keys(keys: &str) -> Folder {
 #[test]
 fn a_correct_interactive_client_passes_on_its_screen_and_over_acp() {
     let (blamed, passed) = run_on(&Folder::with_clients(), "interactive", "portable/screen/ portable/session/");
-    assert_eq!((blamed, passed), (BTreeSet::new(), 20));
+    assert_eq!((blamed, passed), (BTreeSet::new(), 21));
 }
 
 #[test]
 fn each_planted_fault_is_blamed_on_its_own_rule() {
     let faults = [
-        ("all-look-connected", "screen/server-list", "mcp.screen.server-list"),
+        ("all-look-connected", "screen/server-states", "mcp.screen.server-list"),
         ("signed-out-as-failed", "screen/signed-out", "mcp.screen.signed-out"),
         ("starts-before-trust", "screen/trust", "mcp.screen.trust"),
         ("ignores-distrust", "screen/distrust", "mcp.screen.trust"),
@@ -81,6 +81,13 @@ fn a_key_that_does_not_get_through_is_named_beside_the_screen() {
     let folder = with_keys("screen.settle_ms = 30\nscreen.inventory = ['/mcp', { shows = 'MCP panel' }]");
     let ran = folder.hostcheck("run portable/screen/signed-out --host changed.toml").exits(1);
     ran.says("did not come to show /MCP panel/, which `screen.inventory` waits for").says("| private: needs sign-in");
+}
+
+#[test]
+fn a_server_list_that_the_adapter_does_not_find_is_no_pass() {
+    let ran =
+        with_keys("screen.server_list = 'MCP panel'").hostcheck("run portable/screen/server-list --host changed.toml");
+    ran.exits(1).says("nothing that `server_list` matches").says("| good: connected");
 }
 
 #[test]

@@ -66,7 +66,7 @@ pub struct Output {
 pub struct Screen {
     /// Its rows, without blanks at their ends. A line that the terminal wrapped is one line.
     pub text: String,
-    /// In an `inventory` step, the part that the adapter names as the list. All of it if that is not there.
+    /// In an `inventory` step, the part that the adapter names as the list.
     pub server_list: Option<String>,
     /// Each title that the window has had, on a line of its own.
     pub titles: String,

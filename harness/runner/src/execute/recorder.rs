@@ -103,7 +103,7 @@ impl<'a> Recorder<'a> {
         step.printed = processes.iter().map(Printed::end).collect();
         step.screen = step.process.and_then(|process| hosts.started[process].process.screen());
         if let Some((screen, list)) = step.screen.as_mut().zip(self.server_list.as_ref()) {
-            screen.server_list = Some(list.find(&screen.text).map_or(&*screen.text, |found| found.as_str()).to_owned());
+            screen.server_list = Some(list.find(&screen.text).map_or("", |found| found.as_str()).to_owned());
         }
         step.exit = step.process.and_then(|process| hosts.ending(process)).map(Ending::status);
     }

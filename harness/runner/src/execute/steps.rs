@@ -99,7 +99,17 @@ impl<'a> StepRunner<'a> {
         }
         self.watcher.recorder.stop_clock();
         self.fixture.settle().await;
-        self.watcher.catch_up()
+        self.watcher.catch_up()?;
+        self.require_server_list()
+    }
+
+    /// Checks of the list say nothing if the adapter does not find it on the screen.
+    fn require_server_list(&self) -> Result<(), Stop> {
+        let recorder = &self.watcher.recorder;
+        match recorder.evidence.server_list(recorder.step_index()) {
+            Some("") => Err(Stop::fault(FailureKind::Hang, "the screen shows nothing that `server_list` matches")),
+            _ => Ok(()),
+        }
     }
 
     /// While a check fails, or a mock's rule has yet to act, servers that the host left behind get a moment to stop.

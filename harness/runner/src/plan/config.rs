@@ -109,7 +109,7 @@ impl<'a> Config<'a> {
             scopes.entry(Scope::User).or_default();
         }
         for (key, server) in &setup.servers {
-            let entry = self.entry(key, server, &of_every_entry, signed_in.contains(&key.as_str()));
+            let entry = self.entry(key, server, &of_every_entry, server.oauth || signed_in.contains(&key.as_str()));
             if !added_later.contains(&key.as_str()) {
                 scopes.entry(server.scope).or_default().insert(server.name(key).to_owned(), entry);
             }

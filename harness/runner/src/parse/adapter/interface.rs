@@ -68,6 +68,8 @@ pub struct Interface {
     pub turn: Inputs,
     /// Opens the server list.
     pub inventory: Inputs,
+    /// Shows all that the host knows of `{{server}}`. Default `inventory`.
+    pub details: Inputs,
     /// Leaves the server list for the prompt. Default nothing.
     pub dismiss: Inputs,
     /// Stops the turn.
@@ -102,6 +104,7 @@ pub struct Interface {
 pub enum IntentKey {
     Turn,
     Inventory,
+    Details,
     Dismiss,
     Interrupt,
     Trust,
@@ -134,6 +137,7 @@ impl Interface {
         match key {
             IntentKey::Turn => &self.turn,
             IntentKey::Inventory => &self.inventory,
+            IntentKey::Details => return self.details.as_deref().or(self.inventory.as_deref()),
             // A list that is only printed needs no closing.
             IntentKey::Dismiss => return Some(self.dismiss.as_deref().unwrap_or_default()),
             IntentKey::Interrupt => &self.interrupt,

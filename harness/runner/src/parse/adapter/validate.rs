@@ -132,7 +132,7 @@ fn intent_places(key: IntentKey) -> &'static [Place] {
     match key {
         IntentKey::Turn => &[Place::Turn],
         IntentKey::Fill => &[Place::Form],
-        IntentKey::Login | IntentKey::Reconnect => &[Place::OfServer],
+        IntentKey::Details | IntentKey::Login | IntentKey::Reconnect => &[Place::OfServer],
         IntentKey::UsePrompt => &[Place::OfServer, Place::Prompt],
         _ => &[],
     }

@@ -18,6 +18,7 @@ pub enum Request {
     /// With the text for the form's one field.
     Fill(String),
     /// With the server.
+    Details(String),
     Login(String),
     Reconnect(String),
     UsePrompt(PromptUse),
@@ -58,6 +59,7 @@ impl Request {
             Self::Interrupt => "interrupt",
             Self::Answer(_) => "answer",
             Self::Fill(_) => "fill",
+            Self::Details(_) => "details",
             Self::Login(_) => "login",
             Self::Reconnect(_) => "reconnect",
             Self::UsePrompt(_) => "use_prompt",
@@ -78,6 +80,7 @@ impl Request {
             Self::Answer(Choice::Deny) => IntentKey::Deny,
             Self::Answer(Choice::Decline) => IntentKey::Decline,
             Self::Fill(_) => IntentKey::Fill,
+            Self::Details(_) => IntentKey::Details,
             Self::Login(_) => IntentKey::Login,
             Self::Reconnect(_) => IntentKey::Reconnect,
             Self::UsePrompt(_) => IntentKey::UsePrompt,
@@ -87,7 +90,8 @@ impl Request {
     /// The server that it is about.
     pub fn server(&self) -> Option<&str> {
         match self {
-            Self::Login(server) | Self::Reconnect(server) | Self::UsePrompt(PromptUse { server, .. }) => Some(server),
+            Self::Details(server) | Self::Login(server) | Self::Reconnect(server) => Some(server),
+            Self::UsePrompt(prompt) => Some(&prompt.server),
             _ => None,
         }
     }
@@ -96,7 +100,8 @@ impl Request {
 impl Fill for Request {
     fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
         match self {
-            Self::Turn(text) | Self::Fill(text) | Self::Login(text) | Self::Reconnect(text) => text.fill(lookup),
+            Self::Turn(text) | Self::Fill(text) => text.fill(lookup),
+            Self::Details(server) | Self::Login(server) | Self::Reconnect(server) => server.fill(lookup),
             Self::UsePrompt(prompt) => prompt.fill(lookup),
             Self::Inventory | Self::Dismiss | Self::Interrupt | Self::Answer(_) => Ok(()),
         }

@@ -38,6 +38,8 @@ pub struct ServerEntry {
     pub deny: Vec<String>,
     /// `false` leaves out the adapter's `approve` setting.
     pub approved: Option<bool>,
+    /// It gets the adapter's `oauth` setting, as a server does that a step signs in to.
+    pub oauth: bool,
     /// Keys to drop from the finished entry; `*` drops all that the transport gave, but for the name of an entry in a list.
     pub omit: Vec<String>,
     /// Merged into the finished entry.
@@ -63,6 +65,7 @@ fill_fields!(ServerEntry {
     callback_port,
     deny,
     approved,
+    oauth,
     omit,
     extra
 });
