@@ -43,7 +43,7 @@ fn for_process(start: &Intent, keys: &[IntentKey], adapter: &Adapter) -> Interfa
         keys.iter().all(|key| interface.can(*key)) && if is_acp { !wants_terminal } else { !gives_servers }
     };
     let chosen = adapter.interfaces().find(|(_, interface)| suits(interface)).or(adapter.interfaces().last());
-    chosen.filter(|_| !gives_servers).map_or(InterfaceName::Session, |(name, _)| name)
+    chosen.map_or(InterfaceName::Session, |(name, _)| name)
 }
 
 /// Whether the host can be made to list its servers for this `inventory` step.

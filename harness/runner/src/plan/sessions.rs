@@ -51,7 +51,7 @@ impl<'a, 'r> Session<'a, 'r> {
             }));
         }
         if !opening.servers.is_empty() {
-            self.resolver.skip(SkipReason::NoAcp);
+            return self.refuse(SkipReason::NoAcp);
         }
         Some(Dialogue::Text(Readiness {
             ready: self.resolver.filled(&interface.ready),
