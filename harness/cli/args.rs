@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand};
 use hostcheck_engine::Dialect;
 use hostcheck_runner::schema::FileKind;
 
-use crate::{baseline, bisect, catalogue, diff, explain, goldens, host, judge, mock, record, report, run};
+use crate::{baseline, bisect, catalogue, diff, explain, fuzz, goldens, host, judge, mock, record, report, run};
 
 const EXAMPLES: &str = "Examples:
   hostcheck run                                  every scenario on the reference engine
@@ -51,6 +51,8 @@ pub enum Command {
     Diff(diff::DiffArgs),
     /// Find the first published version of a host in which a case behaves differently
     Bisect(bisect::BisectArgs),
+    /// Give two hosts generated configs, and write a scenario for each way in which they disagree
+    Fuzz(fuzz::FuzzArgs),
     /// Merge results files and render reports from them
     Report(report::ReportArgs),
     /// Write a run's failures to a baseline, keeping the reasons that are there

@@ -7,6 +7,7 @@ mod catalogue;
 mod console;
 mod diff;
 mod explain;
+mod fuzz;
 mod goldens;
 mod host;
 mod install;
@@ -86,6 +87,7 @@ fn dispatch(command: Command, bundle: &Bundle) -> Result<ExitCode> {
         Command::Accept(args) => goldens::accept(&args, bundle)?,
         Command::Diff(args) => diff::run(args)?,
         Command::Bisect(args) => bisect::run(args, bundle)?,
+        Command::Fuzz(args) => fuzz::run(args, bundle)?,
         Command::Report(args) => report::run(args)?,
         Command::Baseline(args) => baseline::run(&args)?,
         Command::Shell(args) => host::shell(&args, bundle)?,

@@ -110,7 +110,8 @@ fn the_published_schemas_are_current_and_accept_the_bundled_files() {
     let (rules, scenarios) =
         repository_files("scenarios", ".toml").into_iter().partition(|it| it.ends_with("rules.toml"));
     let is_steps = |file: &std::path::PathBuf| file.to_string_lossy().ends_with(".steps.toml");
-    let (steps, scenarios) = Vec::into_iter(scenarios).partition(is_steps);
+    let is_grammar = |file: &std::path::PathBuf| file.to_string_lossy().ends_with(".grammar.toml");
+    let (steps, scenarios) = Vec::into_iter(scenarios).filter(|file| !is_grammar(file)).partition(is_steps);
     let is_baseline = |file: &std::path::PathBuf| file.to_string_lossy().ends_with(".baseline.toml");
     let (baselines, adapters) = repository_files("harness/hosts", ".toml").into_iter().partition(is_baseline);
     let read = |files: Vec<std::path::PathBuf>| -> Vec<Value> { files.iter().map(|file| as_json(file)).collect() };

@@ -9,6 +9,7 @@ mod corpus;
 mod docs;
 mod evidence;
 mod explain;
+mod fuzz;
 mod goldens;
 mod install;
 mod leaks;

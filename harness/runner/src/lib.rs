@@ -12,6 +12,7 @@ pub mod error;
 mod evidence;
 mod execute;
 mod exit;
+pub mod fuzz;
 pub mod golden;
 pub mod install;
 mod judge;

@@ -7,6 +7,7 @@ use std::process::Command;
 use serde::Deserialize;
 
 use crate::error::Result;
+use crate::workspace;
 
 pub struct Bench {
     pub hostcheck: PathBuf,
@@ -31,6 +32,13 @@ impl Bench {
     pub fn hostcheck(&self, line: &str) -> Command {
         let mut command = Command::new(&self.hostcheck);
         command.args(line.split_whitespace()).current_dir(&self.folder).env_remove("GITHUB_ACTIONS");
+        command
+    }
+
+    /// Like `hostcheck`, for a command that needs the pinned hosts, which are installed in this checkout.
+    pub fn in_checkout(&self, line: &str) -> Command {
+        let mut command = self.hostcheck("--corpus");
+        command.arg(workspace::root()).args(line.split(' '));
         command
     }
 

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the speed targets side by side with their peers, and how cost grows with input.
 
+mod configs;
 mod context;
 mod growth;
 mod measure;
@@ -49,6 +50,10 @@ enum Part {
     Growth,
     /// The portable suite and `judge` on real hosts
     Hosts,
+    /// `fuzz` against one launch of Claude Code for each entry
+    Fuzz,
+    /// `explain` against `claude mcp list`
+    Explain,
 }
 
 impl Args {
@@ -66,8 +71,12 @@ impl Args {
 pub fn run(words: &[String]) -> Result<ExitCode> {
     let args = Args::parse_from(words);
     let mut words: Vec<OsString> = words.iter().map(OsString::from).collect();
-    if args.includes(Part::Hosts) {
-        let installed = hosts::install(&args.hosts)?;
+    let mut needed = if args.includes(Part::Hosts) { args.host_names()? } else { Vec::new() };
+    if args.includes(Part::Fuzz) || args.includes(Part::Explain) {
+        needed.push(configs::HOST.to_owned());
+    }
+    if !needed.is_empty() {
+        let installed = hosts::install(&needed)?;
         if installed != ExitCode::SUCCESS {
             return Ok(installed);
         }
@@ -97,6 +106,12 @@ pub fn run_isolated(words: &[String]) -> Result<ExitCode> {
     }
     if args.includes(Part::Hosts) {
         args.host_names()?.iter().try_for_each(|host| real_hosts::measure(&bench, &mut table, host))?;
+    }
+    if args.includes(Part::Fuzz) {
+        configs::measure_fuzz(&bench, &mut table)?;
+    }
+    if args.includes(Part::Explain) {
+        configs::measure_explain(&bench, &mut table)?;
     }
     if args.includes(Part::Growth) {
         growth::measure_memory(&bench, &mut table)?;

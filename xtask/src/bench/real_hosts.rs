@@ -1,7 +1,7 @@
 //! The portable suite on a real host, and judging its evidence again.
 
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::context::Bench;
 use super::measure::{Cost, cost, in_turns, logged_cost, median};
@@ -20,7 +20,7 @@ pub fn measure(bench: &Bench, table: &mut Table, host: &str) -> Result<()> {
     if evidence.exists() {
         fs::remove_dir_all(&evidence)?;
     }
-    let mut run = in_checkout(bench, &format!("run portable/ --host {host}"));
+    let mut run = bench.in_checkout(&format!("run portable/ --host {host}"));
     // A host that fails a case in a new way has still been timed.
     let (run, code) = logged_cost(run.arg("--evidence").arg(&evidence).arg("--json").arg(&results), &log, &[0, 1])?;
     let printed = fs::read(&log)?;
@@ -35,7 +35,7 @@ pub fn measure(bench: &Bench, table: &mut Table, host: &str) -> Result<()> {
     let work = format!("The portable suite on {host}, {} cases", cases.len());
     table.row(&work, "s", run.wall_ms / 1e3, (&floor, busy_ms.max(longest_ms) / 1e3), Target::Within(1.15));
 
-    let judge = |_| Ok(logged_cost(in_checkout(bench, "judge").arg(&evidence), &kept("-judge.log"), &[code])?.0);
+    let judge = |_| Ok(logged_cost(bench.in_checkout("judge").arg(&evidence), &kept("-judge.log"), &[code])?.0);
     let judged = median(&(0..3).map(judge).collect::<Result<Vec<_>>>()?);
     let work = format!("`judge` on the evidence from {host}");
     table.row(&work, "ms", judged.wall_ms, ("the run that made it", run.wall_ms), Target::Ahead(50.0));
@@ -48,18 +48,11 @@ pub fn measure(bench: &Bench, table: &mut Table, host: &str) -> Result<()> {
     Ok(())
 }
 
-/// The pinned hosts are installed in this checkout.
-fn in_checkout(bench: &Bench, line: &str) -> Command {
-    let mut command = bench.hostcheck("--corpus");
-    command.arg(workspace::root()).args(line.split(' '));
-    command
-}
-
 /// A case under the runner, start-up included, against the host's command alone in a sandbox made beforehand.
 fn overhead(bench: &Bench) -> Result<(Cost, Cost)> {
     const REPEAT: u32 = 4;
     let on_host = |line: &str| {
-        let mut command = in_checkout(bench, &format!("{line} {OVERHEAD_SCENARIO} --host {OVERHEAD_HOST}"));
+        let mut command = bench.in_checkout(&format!("{line} {OVERHEAD_SCENARIO} --host {OVERHEAD_HOST}"));
         command.env("SHELL", "/bin/sh");
         command
     };

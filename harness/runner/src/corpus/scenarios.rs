@@ -25,6 +25,8 @@ pub const PROBE_SUFFIX: &str = ".probe";
 
 pub struct Corpus {
     pub rulebook: Rulebook,
+    /// The files that `fuzz` generates configs from, the bundled ones first.
+    pub grammars: Vec<Source>,
     /// The bundled scenarios, then each of the user's folders.
     trees: Vec<FileTree>,
     /// Each scenario file's id and its tree.
@@ -49,7 +51,7 @@ impl Corpus {
         let own = own.iter().filter(|folder| real_paths.insert(folder.canonicalize().unwrap_or(folder.to_path_buf())));
         let trees: Vec<_> = [bundle.scenarios.clone()].into_iter().chain(own.cloned().map(FileTree::Folder)).collect();
         let (mut rulebook, mut scenarios, mut shared_steps) = (Rulebook::default(), BTreeMap::new(), IndexMap::new());
-        let mut probe_files = Vec::new();
+        let (mut probe_files, mut grammars) = (Vec::new(), Vec::new());
         for (id, places) in index(&trees)? {
             let read = |place: usize| trees[place].read(&format!("{id}.toml"));
             if is_rules(&id) {
@@ -64,6 +66,9 @@ impl Corpus {
                 return Err(Error::Input(format!("{first} and {second} have the same id, `{id}`; rename one of them")));
             } else if let Some(name) = id.strip_suffix(".steps") {
                 shared_steps.extend(read(places[0])?.map(|source| (name.to_owned(), source)));
+            } else if id.ends_with(".grammar") {
+                let at = if places[0] == BUNDLED { 0 } else { grammars.len() };
+                grammars.splice(at..at, read(places[0])?);
             } else if id.ends_with(PROBE_SUFFIX) {
                 let is_bundled = places[0] == BUNDLED;
                 probe_files.extend(read(places[0])?.map(|source| ScenarioFile { id: id.clone(), is_bundled, source }));
@@ -71,7 +76,7 @@ impl Corpus {
                 scenarios.insert(id, places[0]);
             }
         }
-        Ok(Self { rulebook, trees, scenarios, probe_files, probes: OnceLock::new(), shared_steps })
+        Ok(Self { rulebook, grammars, trees, scenarios, probe_files, probes: OnceLock::new(), shared_steps })
     }
 
     /// They are parsed when they are first asked for, since many runs need none.

@@ -27,6 +27,7 @@ mod verdict;
 pub use self::checks::{goal_holds, until_holds};
 pub use self::masked::judge_and_mask;
 pub use self::progress::Progress;
+pub use self::redact::Redactor;
 pub use self::revision::{Revisions, mocks_without_handshake, revisions_spoken};
 pub use self::silence::{Witness, holds_on_silence, require_witness};
 pub use self::symptoms::{Basic, basics_not_shown};

@@ -19,9 +19,11 @@ mod survey;
 mod trial;
 
 pub use self::checkup::{CheckupEvent, check_adapter};
+pub(crate) use self::hosts::open_one;
 pub use self::list::{ListedCase, list};
 pub use self::live::run;
 pub use self::options::{FailedCases, Observer, Options, RunOptions, check_apart_from_evidence};
+pub(crate) use self::own_cases::{case as own_case, learn_version};
 pub use self::rejudge::{JudgeOptions, judge_again};
 pub use self::shell::shell;
 pub use self::survey::{Found, Surveyed, survey};
