@@ -50,9 +50,9 @@ text = '''
 /// All of `fuzz` counts, with the engine's launches and the repeats. Both sides use every core.
 pub fn measure_fuzz(bench: &Bench, table: &mut Table) -> Result<()> {
     bench.write("launch/one-entry.toml", ONE_ENTRY)?;
-    let singly = cost(&mut bench.in_checkout(&format!(
-        "run one-entry --exact --scenarios launch --host {HOST} --repeat {LAUNCHES}"
-    )))?;
+    let singly = cost(
+        &mut bench.in_checkout(&format!("run one-entry --exact --scenarios launch --host {HOST} --repeat {LAUNCHES}")),
+    )?;
     let mut fuzz = bench.in_checkout(&format!("fuzz --host engine-claude --against {HOST} --seed 1 --cases {ENTRIES}"));
     let (fuzzed, _) = logged_cost(&mut fuzz, &bench.folder.with_file_name("fuzz.log"), &[0])?;
     let launch = (&format!("one launch of {HOST}")[..], singly.wall_ms / f64::from(LAUNCHES));

@@ -1,7 +1,7 @@
 //! Turns a configured server into the spec that the core connects to.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
 use serde_json::json;
@@ -21,6 +21,9 @@ use crate::spec::{Attempt, Budgets, Client, HeadersHelper, Remote, ServerSpec, S
 pub const CLIENT_NAME: &str = "hostcheck-engine-claude";
 const STARTUP_BUDGET: Duration = Duration::from_secs(30);
 const PROBE_WAIT: Duration = Duration::from_secs(3);
+/// What the real host adds for the programs that it starts, apart from what describes its own build and session.
+const ADDED_VARIABLES: [(&str, &str); 3] =
+    [("CLAUDECODE", "1"), ("COREPACK_ENABLE_AUTO_PIN", "0"), ("NoDefaultCurrentDirectoryInExePath", "1")];
 const IDE_TOKEN_HEADER: &str = "X-Claude-Code-Ide-Authorization";
 
 /// `None` for a server that is held back, or that lives in the controlling program.
@@ -116,6 +119,8 @@ fn inherited_env(config: &Config, server: &ConfiguredServer) -> Variables {
 
 fn server_env(host: &Host, config: &Config, server: &ConfiguredServer, process: &entry::Process) -> Variables {
     let mut env = inherited_env(config, server);
+    env.remove(OsStr::new("CLAUDE_CODE_MCP_STARTUP_WAIT_MS"));
+    env.extend(ADDED_VARIABLES.map(|(name, value)| (name.into(), value.into())));
     env.insert("CLAUDE_PROJECT_DIR".into(), host.places.cwd.clone().into());
     env.extend(process.env.iter().map(|(name, value)| (name.into(), value.into())));
     env

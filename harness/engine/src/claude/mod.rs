@@ -64,7 +64,8 @@ fn enter() -> Result<(Sandbox, PathBuf), String> {
 }
 
 async fn run(cli: Cli, sandbox: Sandbox, cwd: PathBuf) -> Result<(), Error> {
-    let host = Host::new(sandbox, cwd, &cli.sources, cli.command.is_none())?;
+    let mut host = Host::new(sandbox, cwd, &cli.sources, cli.command.is_none())?;
+    host.given.is_headless = cli.command.is_none() && cli.turns.print;
     match cli.command {
         Some(Command::Mcp(command)) => match command {
             Mcp::Add(add) => manage::add(&host, add),

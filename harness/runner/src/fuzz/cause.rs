@@ -18,7 +18,7 @@ pub struct Cause {
 }
 
 pub enum Origin {
-    Listed { name: String, reason: String, departing: Side, differs: Vec<AspectKind> },
+    Listed { name: String, reason: String, departing: Side, differs: Vec<AspectKind>, variables: Vec<String> },
     Found(Finding),
 }
 
@@ -39,15 +39,14 @@ impl Cause {
         let choices = |names: &[String]| names.iter().filter_map(|name| grammar.named(name)).collect();
         let mut causes = Vec::new();
         for (name, departure) in &grammar.departure {
-            let departs = |side: &Side| {
-                names[*side as usize] == departure.host && names[side.other() as usize] == departure.from
-            };
+            let departs =
+                |side: &Side| names[*side as usize] == departure.host && names[side.other() as usize] == departure.from;
             let Some(departing) = Side::BOTH.into_iter().find(departs) else { continue };
             let (name, reason, differs) = (name.clone(), departure.reason.clone(), departure.differs.clone());
             causes.push(Self {
                 needs: choices(&departure.with),
                 triggers: choices(&departure.choices),
-                origin: Origin::Listed { name, reason, departing, differs },
+                origin: Origin::Listed { name, reason, departing, differs, variables: departure.variables.clone() },
                 entries: BTreeSet::new(),
             });
         }
@@ -61,7 +60,10 @@ impl Cause {
 
     pub fn covers(&self, aspect: &Aspect) -> bool {
         match &self.origin {
-            Origin::Listed { departing, differs, .. } => differs.contains(&aspect.kind(*departing)),
+            Origin::Listed { departing, differs, variables, .. } => {
+                differs.contains(&aspect.kind(*departing))
+                    || matches!(aspect, Aspect::Env(it) if variables.contains(it))
+            }
             Origin::Found(finding) => finding.aspects.contains(aspect),
         }
     }

@@ -84,7 +84,7 @@ fn first_pass(
                 summary.compared += launch.entries.len();
                 for entry in &launch.entries {
                     let has_started = |mock: &String| compared.runs.iter().any(|run| run.seen.0.contains_key(mock));
-                    summary.started += usize::from(compared.mocks_of(entry).any(has_started));
+                    summary.started += usize::from(compared.mocks_of(entry.number).any(has_started));
                     let aspects = aspects_of(&compared.differences(entry));
                     suspects.extend((!aspects.is_empty()).then(|| Suspect::new(&launch, entry, aspects)));
                 }

@@ -103,12 +103,17 @@ pub struct Departure {
     pub host: String,
     pub from: String,
     pub reason: String,
-    /// Any of these choices brings it about, as `SYMBOL.CHOICE`.
+    /// Any of these choices brings it about, as `SYMBOL.CHOICE`. Without any, it holds for every entry.
+    #[serde(default)]
     pub choices: Vec<String>,
     /// But only together with all of these.
     #[serde(default)]
     pub with: Vec<String>,
+    #[serde(default)]
     pub differs: Vec<AspectKind>,
+    /// Single variables that differ, where `env` in `differs` would excuse all.
+    #[serde(default)]
+    pub variables: Vec<String>,
 }
 
 impl Grammar {
@@ -179,7 +184,9 @@ impl Grammar {
         }
         for (name, departure) in &self.departure {
             let at = KeyPath::of("departure").key(name);
-            require(!departure.choices.is_empty(), &at, "name the `choices` that bring it about")?;
+            let is_narrow =
+                !departure.choices.is_empty() || (departure.differs.is_empty() && departure.with.is_empty());
+            require(is_narrow, &at, "without the `choices` that bring it about, it can only name `variables`")?;
             for choice in departure.choices.iter().chain(&departure.with) {
                 let is_other = self.named(choice).is_some_and(|id| id.choice > 0);
                 require(is_other, &at, &format!("`{choice}` is no SYMBOL.CHOICE, or is the symbol's plain choice"))?;

@@ -78,8 +78,12 @@ impl Summary {
                 let comments: String = told.iter().map(|line| format!("# {line}\n")).collect();
                 let head = format!("title = {}\nrules = [\"{RULE}\"]", toml::Value::from(title));
                 let statement = "Two hosts start the same servers from one config, in the same way.";
-                folder.write("rules", &format!("[rule.\"{RULE}\"]\nlevel = \"practice\"\nstatement = \"{statement}\"\n"))?;
-                let path = folder.write(&self.file_name(&choices), &format!("{comments}{head}\n{}", finding.scenario))?;
+                folder.write(
+                    "rules",
+                    &format!("[rule.\"{RULE}\"]\nlevel = \"practice\"\nstatement = \"{statement}\"\n"),
+                )?;
+                let path =
+                    folder.write(&self.file_name(&choices), &format!("{comments}{head}\n{}", finding.scenario))?;
                 self.found.push(format!("{subject} ({count})\n  {}\n  {}\n", told.join("\n  "), path.display()));
                 self.disagreeing.extend(&cause.entries);
             }

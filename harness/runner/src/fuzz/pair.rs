@@ -9,7 +9,7 @@ use super::grammar::Grammar;
 use super::launch::{Entry, Launch, Sample};
 use super::scenario::{self, Checks};
 use super::seen::{Difference, Fact, Seen, Side};
-use super::tree::Tree;
+use super::tree::{Tree, WORLD};
 use crate::corpus::{Bundle, Corpus};
 use crate::error::{Error, Result};
 use crate::execute::schedule::{self, Next, Retry, SharedAttempt};
@@ -55,7 +55,8 @@ impl Contender {
         if self.bin.is_some() {
             return Err(Error::Input(format!("{} names a version, so it takes no executable", self.host)));
         }
-        let missing = || Error::Input(format!("{0} is not installed here: run `hostcheck host install {0}`", self.host));
+        let missing =
+            || Error::Input(format!("{0} is not installed here: run `hostcheck host install {0}`", self.host));
         let installation = Package::of_host(name, bundle, scenarios)?.find(version, bundle).ok_or_else(missing)?;
         open_one(bundle, name, Some(&installation.program()), scenarios)
     }
@@ -163,12 +164,13 @@ impl Compared {
         self.runs.iter().find_map(|run| if let Verdict::Skipped(why) = &run.verdict { Some(&why[..]) } else { None })
     }
 
-    pub fn mocks_of(&self, entry: &Entry) -> impl Iterator<Item = &String> {
-        self.tree.mocks.iter().filter(|(_, number)| **number == entry.number).map(|(mock, _)| mock)
+    pub fn mocks_of(&self, owner: usize) -> impl Iterator<Item = &String> {
+        self.tree.mocks.iter().filter(move |(_, number)| **number == owner).map(|(mock, _)| mock)
     }
 
+    /// The world's mocks count for each entry, since no other sample stands for them.
     pub fn differences(&self, entry: &Entry) -> Vec<Difference> {
-        let mocks = self.mocks_of(entry).filter(|_| self.skipped().is_none());
+        let mocks = self.mocks_of(entry.number).chain(self.mocks_of(WORLD)).filter(|_| self.skipped().is_none());
         mocks.flat_map(|mock| Seen::differences(Side::BOTH.map(|side| self.seen(side)), mock)).collect()
     }
 }

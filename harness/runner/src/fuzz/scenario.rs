@@ -66,7 +66,8 @@ pub fn text(dialect: &str, tree: &Tree, expect: Option<&Checks>) -> String {
     let step = before.chain([last]).collect();
     let mock = tree.mocks.keys().map(|name| (name.as_str(), Script { tools: ["echo"] })).collect();
     let (cwd, env, file) = (tree.cwd.as_deref(), &tree.env, &tree.files[..]);
-    toml::to_string(&Scenario { dialect, cwd, env, mock, file, step }).expect("it holds only what TOML can")
+    let scenario = Scenario { dialect, cwd, env, mock, file, step };
+    toml::to_string(&scenario).expect("it holds only what TOML can")
 }
 
 impl Checks {

@@ -44,7 +44,8 @@ fn shrinking_keeps_only_the_choices_that_matter_and_every_step_is_a_config() {
     let grammar = bundled("claude");
     let needed: Choices = ["kind.remote", "value.variable"].iter().map(|name| grammar.named(name).unwrap()).collect();
     let differs = |sample: &Sample| needed.is_subset(&sample.entry.derivation.odd());
-    let mut samples: Vec<Sample> = Launch::generate(&grammar, 3, 300).flat_map(|it| first_samples(&it, false)).collect();
+    let mut samples: Vec<Sample> =
+        Launch::generate(&grammar, 3, 300).flat_map(|it| first_samples(&it, false)).collect();
     samples.retain(|sample| differs(sample) && sample.odd().len() > 8);
     assert!(samples.len() > 5);
 

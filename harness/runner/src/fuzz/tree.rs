@@ -10,10 +10,13 @@ use super::grammar::{Choice, Edit, Grammar, ID, MOCK, REFERENCE};
 use super::launch::Launch;
 use crate::error::{Error, Result};
 
+/// What stands for the number of an entry in the world.
+pub const WORLD: usize = 0;
+
 /// All that a host is given. Its text holds a scenario's placeholders.
 #[derive(Default)]
 pub struct Tree {
-    /// Each with the number of its entry, or 0 for one of the world's.
+    /// Each with the number of its entry, or `WORLD`.
     pub mocks: IndexMap<String, usize>,
     pub files: Vec<toml::Table>,
     pub env: IndexMap<String, String>,
@@ -31,7 +34,7 @@ impl Tree {
             tree: Self::default(),
             documents: IndexMap::new(),
             edits: Vec::new(),
-            number: 0,
+            number: WORLD,
             variables: HashMap::new(),
         };
         let built = builder.add_all(launch).and_then(|()| builder.finish());

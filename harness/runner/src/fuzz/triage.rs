@@ -139,7 +139,8 @@ impl Triage<'_> {
     /// Returns the suspects that need another look.
     fn find_causes(&mut self, wave: &[Suspect]) -> Result<Vec<Suspect>> {
         let least = shrink(self.grammar, &Vec::from_iter(wave.iter().map(|it| &it.sample)), |candidates| {
-            let differences = self.pair.differences(self.grammar, &Vec::from_iter(candidates.iter().map(|it| &it.1)))?;
+            let differences =
+                self.pair.differences(self.grammar, &Vec::from_iter(candidates.iter().map(|it| &it.1)))?;
             let outcomes = candidates.iter().zip(differences);
             Ok(outcomes.map(|((place, _), found)| !aspects_of(&found).is_disjoint(&wave[*place].aspects)).collect())
         })?;

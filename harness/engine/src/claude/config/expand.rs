@@ -118,13 +118,20 @@ impl<'a> Expander<'a> {
         if let Some(key) = name.strip_prefix(OPTION_PREFIX) {
             return self.option(field, key);
         }
-        if let Some(path) = self.plugin.and_then(|plugin| plugin.path(name)) {
+        // With a default, these names are ordinary variables.
+        if let Some(path) = self.plugin.and_then(|plugin| plugin.path(name)).filter(|_| default.is_none()) {
             self.seen.project_dir |= name == "CLAUDE_PROJECT_DIR";
             return Some(path);
         }
         match field {
             // The shell reads the environment itself.
-            Field::Helper => return None,
+            Field::Helper if self.plugin.is_none() => return None,
+            Field::Helper => {
+                return match self.env.get(name) {
+                    Some(value) if credentials::looks_secret(name, value) => default.or(Some("")),
+                    value => value.map(String::as_str).or(default),
+                };
+            }
             Field::Url | Field::Header if credentials::is_blanked(name) => {
                 self.seen.blanked.insert(name.to_owned());
                 return Some("");

@@ -27,6 +27,8 @@ pub struct Given {
     pub settings: Settings,
     /// Whether the host runs a session, as opposed to one of the `mcp` commands.
     pub is_session: bool,
+    /// With `-p` nobody can be asked, and a project's servers and variables count without trust or approval.
+    pub is_headless: bool,
 }
 
 pub struct Loaded {
@@ -99,7 +101,10 @@ fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &St
     let servers = std::mem::take(&mut managed.managed_mcp_servers);
     files.push((Source::Managed, managed));
     let keys = vec!["managedMcpServers".to_owned()];
-    (merge(files, state.trusted), Layer { keys, ..Layer::new(origin(Source::Managed, &managed_file), servers) })
+    (
+        merge(files, state.trusted, given.is_headless),
+        Layer { keys, ..Layer::new(origin(Source::Managed, &managed_file), servers) },
+    )
 }
 
 /// The variables of this process.

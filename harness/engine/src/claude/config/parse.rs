@@ -12,6 +12,7 @@ use super::names::is_identifier;
 use crate::json::{Json, shown_key};
 
 const MAX_REQUEST_HINT_MS: NonZeroU64 = NonZeroU64::new(300_000).unwrap();
+const MAX_SAFE_INTEGER: f64 = ((1_u64 << 53) - 1) as f64;
 const STRING: &str = "a string";
 const BOOLEAN: &str = "true or false";
 
@@ -214,8 +215,8 @@ fn typed<T: DeserializeOwned>(value: Value) -> Option<T> {
     serde_json::from_value(value).ok()
 }
 
-/// JSON does not tell `5000.0` from `5000`.
+/// JSON does not tell `5000.0` from `5000`. The real host refuses what JavaScript cannot count exactly.
 fn positive_integer(value: Value) -> Option<NonZeroU64> {
-    let whole = value.as_f64().filter(|number| number.fract() == 0.0)?;
+    let whole = value.as_f64().filter(|number| number.fract() == 0.0 && *number <= MAX_SAFE_INTEGER)?;
     NonZeroU64::new(whole as u64)
 }

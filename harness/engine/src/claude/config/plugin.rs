@@ -24,7 +24,7 @@ const SYNCED: &str = "synced";
 /// A plugin's folder, and how the host came to it.
 struct Installation {
     root: PathBuf,
-    /// For a manifest that gives none.
+    /// For a plugin without a manifest.
     name: String,
     marketplace: String,
     enabled: bool,
@@ -120,7 +120,11 @@ fn read_plugin(reader: &mut Reader, places: &Places, settings: &Merged, installa
     }
     let manifest_file = root.join(".claude-plugin/plugin.json");
     let reported = reader.diagnostics.len();
-    let manifest: Manifest = reader.read(Source::Plugin, &manifest_file).unwrap_or_default();
+    let manifest: Option<Manifest> = reader.read(Source::Plugin, &manifest_file);
+    if manifest.as_ref().is_some_and(|manifest| manifest.name.is_none()) {
+        reader.report(Source::Plugin, &manifest_file, Problem::BadManifest("its manifest has no name"));
+    }
+    let manifest = manifest.unwrap_or_default();
     let layers = server_layers(reader, root, &manifest_file, manifest.mcp_servers);
     let is_broken = reader.diagnostics[reported..].iter().any(|found| found.origin.location == text(&manifest_file));
 

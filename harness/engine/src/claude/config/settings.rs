@@ -58,8 +58,9 @@ pub struct Merged {
 }
 
 /// `files` go from the lowest to the highest. In a workspace that is not `trusted`, the project's cannot approve a
-/// server or a tool, set a variable or enable a plugin.
-pub fn merge(files: Vec<(Source, Settings)>, trusted: bool) -> Merged {
+/// server or a tool, set a variable or enable a plugin. A `headless` session takes their variables anyway, and needs
+/// no server approved.
+pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, headless: bool) -> Merged {
     let managed_allowlist_only =
         files.iter().any(|(source, settings)| *source == Source::Managed && settings.allow_managed_mcp_servers_only);
     let mut merged = Merged { decisions: Decisions { trusted, ..Decisions::default() }, ..Merged::default() };
@@ -76,6 +77,10 @@ pub fn merge(files: Vec<(Source, Settings)>, trusted: bool) -> Merged {
         merged.permissions.deny.extend(settings.permissions.deny.written());
 
         let is_the_projects = matches!(source, Source::Project | Source::Local);
+        let env = settings.env.iter().map(|(name, value)| (name.clone(), as_text(value)));
+        if !is_the_projects || trusted || headless {
+            merged.session_env.extend(env.clone());
+        }
         if is_the_projects && !trusted {
             continue;
         }
@@ -84,12 +89,11 @@ pub fn merge(files: Vec<(Source, Settings)>, trusted: bool) -> Merged {
         merged.permissions.allow.extend(settings.permissions.allow.written());
         merged.enabled_plugins.extend(settings.enabled_plugins);
         merged.plugin_configs.extend(settings.plugin_configs);
-        let env = settings.env.iter().map(|(name, value)| (name.clone(), as_text(value)));
-        merged.session_env.extend(env.clone());
         if !is_the_projects {
             merged.env.extend(env);
         }
     }
+    merged.decisions.approve_all |= headless;
     merged
 }
 
