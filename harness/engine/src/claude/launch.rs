@@ -112,13 +112,13 @@ fn inherited_env(config: &Config, server: &ConfiguredServer) -> Variables {
     env.retain(|name, _| !is_host_only(&name.to_string_lossy()));
     if let Some(plugin) = &server.plugin {
         env.insert("CLAUDE_PLUGIN_ROOT".into(), plugin.vars.root.clone().into());
-        env.insert("CLAUDE_PLUGIN_DATA".into(), plugin.vars.data.clone().into());
     }
     env
 }
 
 fn server_env(host: &Host, config: &Config, server: &ConfiguredServer, process: &entry::Process) -> Variables {
     let mut env = inherited_env(config, server);
+    env.extend(server.plugin.iter().map(|plugin| ("CLAUDE_PLUGIN_DATA".into(), plugin.vars.data.clone().into())));
     env.remove(OsStr::new("CLAUDE_CODE_MCP_STARTUP_WAIT_MS"));
     env.extend(ADDED_VARIABLES.map(|(name, value)| (name.into(), value.into())));
     env.insert("CLAUDE_PROJECT_DIR".into(), host.places.cwd.clone().into());

@@ -37,6 +37,9 @@ impl<'a> Row<'a> {
             (Some(Hold::PendingApproval), _) => State::PendingApproval,
             (Some(Hold::Disabled), _) => State::Disabled,
             (Some(Hold::NotConfigured), _) => State::NotConfigured,
+            (Some(Hold::UnsendableHeader), _) => {
+                State::Failed("a header has whitespace around its name, or a character beyond Latin-1".to_owned())
+            }
             (Some(Hold::OptionInHelper), _) => {
                 State::Failed("headersHelper is a shell command, so it cannot refer to ${user_config.*}".to_owned())
             }

@@ -21,6 +21,8 @@ static PROTOCOL_HEADERS: LazyLock<Vec<WildMatch>> = LazyLock::new(|| {
 });
 /// Where a mock takes the messages of HTTP+SSE. It names that URL itself.
 const ANNOUNCED_PATH: &str = "/messages";
+/// A scenario has a placeholder for all of this, and none for the port.
+const MODEL_ORIGIN: &str = "http://127.0.0.1:{{model_port}}";
 static MOCK_NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"fuzz\d+_\d+").expect("it is valid"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,7 +96,8 @@ impl Seen {
     pub fn of(case: &Case, evidence: &Evidence, varying: &BTreeSet<String>) -> Self {
         // Every server inherits the same variables, so most texts repeat.
         let (redactor, mut known) = (Redactor::new(case, &evidence.bindings), HashMap::new());
-        let mut plain = |text: &String| known.entry(text.clone()).or_insert_with(|| redactor.places(text)).clone();
+        let placed = |text: &str| redactor.places(text).replace(MODEL_ORIGIN, "{{model}}");
+        let mut plain = |text: &String| known.entry(text.clone()).or_insert_with(|| placed(text)).clone();
         let mut seen = Self::default();
         for observed in evidence.events.iter().filter(|it| case.mocks.contains_key(&it.entry.source)) {
             let mut facts = vec![Fact::Started];

@@ -145,10 +145,10 @@ impl Triage<'_> {
             Ok(outcomes.map(|((place, _), found)| !aspects_of(&found).is_disjoint(&wave[*place].aspects)).collect())
         })?;
         let mut again = Vec::new();
-        for suspect in self.record(wave.iter().zip(least))? {
+        for suspect in self.record(wave.iter().zip(least), &mut again)? {
             // Shrinking was misled, by another entry of the launch or by a host that does not always do the same.
             let whole = suspect.sample.company.is_some().then(|| (suspect, suspect.sample.clone()));
-            if whole.is_none() || !self.record(whole)?.is_empty() {
+            if whole.is_none() || !self.record(whole, &mut again)?.is_empty() {
                 again.extend(self.try_in_company(suspect));
             }
         }
@@ -156,8 +156,12 @@ impl Triage<'_> {
     }
 
     /// Files each suspect under the cause that its least form shows in a launch of its own. Returns those whose form
-    /// shows none.
-    fn record<'s>(&mut self, shrunk: impl IntoIterator<Item = (&'s Suspect, Sample)>) -> Result<Vec<&'s Suspect>> {
+    /// shows none. One that also differed in ways that its form does not goes to `again` with those.
+    fn record<'s>(
+        &mut self,
+        shrunk: impl IntoIterator<Item = (&'s Suspect, Sample)>,
+        again: &mut Vec<Suspect>,
+    ) -> Result<Vec<&'s Suspect>> {
         let mut by_form = IndexMap::<Sample, Vec<&Suspect>>::new();
         shrunk.into_iter().for_each(|(suspect, least)| by_form.entry(least.by_itself()).or_default().push(suspect));
         by_form.sort_by_cached_key(|form, _| form.odd().len());
@@ -167,19 +171,25 @@ impl Triage<'_> {
         for ((form, suspects), compared) in by_form.into_iter().zip(compared) {
             let (choices, mut differences) = (form.odd(), compared.differences(&form.entry));
             differences.retain(|found| suspects.iter().any(|suspect| suspect.aspects.contains(&found.aspect())));
-            let place = match differences.is_empty() {
+            let shown = aspects_of(&differences);
+            let place = match shown.is_empty() {
                 true => None,
                 false => match self.causes.iter_mut().position(|cause| cause.absorb(&choices, &differences)) {
                     Some(known) => Some(known),
-                    None => self.confirm(&form, compared, aspects_of(&differences))?.map(|finding| {
+                    None => self.confirm(&form, compared, shown.clone())?.map(|finding| {
                         self.causes.push(Cause::found(&form, finding));
                         self.causes.len() - 1
                     }),
                 },
             };
-            match place {
-                Some(place) => self.causes[place].entries.extend(suspects.iter().map(|it| it.sample.entry.number)),
-                None => unconfirmed.extend(suspects),
+            for suspect in suspects {
+                match place.filter(|_| !suspect.aspects.is_disjoint(&shown)) {
+                    Some(place) => {
+                        self.causes[place].entries.insert(suspect.sample.entry.number);
+                        again.push(Suspect { aspects: &suspect.aspects - &shown, ..suspect.clone() });
+                    }
+                    None => unconfirmed.push(suspect),
+                }
             }
         }
         Ok(unconfirmed)

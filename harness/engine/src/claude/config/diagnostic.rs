@@ -38,6 +38,10 @@ pub enum Problem {
     Entry(#[from] Invalid),
     #[error(r#"Skipped — the type "{0}" cannot be used in this source"#)]
     WrongSource(&'static str),
+    #[error("Skipped — managedMcpServers takes only remote servers with an https URL")]
+    ManagedWithoutHttps,
+    #[error("Skipped — these required options have no value: {}", .0.join(", "))]
+    UnsetOptions(Vec<String>),
     #[error("Skipped — the plugin's userConfig does not declare: {}", .0.join(", "))]
     UndeclaredOptions(Vec<String>),
     #[error("Skipped — {0}")]
@@ -58,8 +62,17 @@ impl Problem {
     }
 
     pub fn skips_entry(&self) -> bool {
-        use Problem::{Blocked, Entry, Name, UndeclaredOptions, WrongSource};
-        matches!(self, Name(_) | Entry(_) | WrongSource(_) | UndeclaredOptions(_) | Blocked(_))
+        use Problem::{Blocked, Entry, ManagedWithoutHttps, Name, UndeclaredOptions, UnsetOptions, WrongSource};
+        matches!(
+            self,
+            Name(_)
+                | Entry(_)
+                | WrongSource(_)
+                | ManagedWithoutHttps
+                | UndeclaredOptions(_)
+                | UnsetOptions(_)
+                | Blocked(_)
+        )
     }
 }
 

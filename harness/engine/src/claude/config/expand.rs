@@ -19,6 +19,8 @@ pub struct PluginVars {
     pub project_dir: String,
     /// `None` if the manifest has no `userConfig`.
     pub options: Option<Strings>,
+    /// The options that are required, and have no value.
+    pub unset_options: Vec<String>,
 }
 
 /// What expansion noticed. Each set holds names, never values.
@@ -32,6 +34,8 @@ pub struct References {
     pub host_only: IndexSet<String>,
     /// Options that the plugin's manifest does not declare.
     pub undeclared_options: IndexSet<String>,
+    /// Options that it requires, and that have no value.
+    pub unset_options: IndexSet<String>,
     /// `headersHelper` refers to a plugin option, so the server must not be used.
     pub option_in_helper: bool,
     /// A plugin option stands outside `env` and `headers`, and is left as written.
@@ -147,10 +151,11 @@ impl<'a> Expander<'a> {
     }
 
     fn option(&mut self, field: Field, key: &str) -> Option<&'a str> {
-        let options = &self.plugin?.options;
+        let PluginVars { options, unset_options, .. } = self.plugin?;
         match (field, options.as_ref().and_then(|options| options.get(key))) {
             (Field::Helper, _) => self.seen.option_in_helper = true,
             _ if options.is_none() => drop(self.seen.missing.insert(format!("{OPTION_PREFIX}{key}"))),
+            _ if unset_options.iter().any(|unset| unset == key) => drop(self.seen.unset_options.insert(key.to_owned())),
             (_, None) => drop(self.seen.undeclared_options.insert(key.to_owned())),
             (Field::Env | Field::Header, Some(value)) => return Some(value),
             (Field::CommandLine | Field::Url, Some(_)) => self.seen.misplaced_option = true,

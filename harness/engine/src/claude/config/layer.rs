@@ -10,6 +10,9 @@ use super::parse::parse;
 use super::source::Source;
 use crate::json::{Json, shown_key};
 
+/// Where the managed settings hold servers.
+pub const MANAGED_KEY: &str = "managedMcpServers";
+
 /// Among the layers of one source, the earlier wins.
 #[derive(Clone, Debug)]
 pub struct Layer {
@@ -57,6 +60,7 @@ pub enum Hold {
     Disabled,
     NotConfigured,
     OptionInHelper,
+    UnsendableHeader,
 }
 
 impl Layer {
@@ -98,8 +102,13 @@ impl Layer {
         if !source.admits(written.kind) {
             problems.push(Problem::WrongSource(written.kind.name()));
         }
+        let is_https = written.remote().is_some_and(|remote| remote.url.starts_with("https://"));
+        if self.keys == [MANAGED_KEY] && !is_https {
+            problems.push(Problem::ManagedWithoutHttps);
+        }
         let (mut entry, references) = expand(&written, env, self.plugin.as_ref().map(|plugin| &plugin.vars));
         problems.extend(non_empty(references.undeclared_options.iter().cloned()).map(Problem::UndeclaredOptions));
+        problems.extend(non_empty(references.unset_options.iter().cloned()).map(Problem::UnsetOptions));
         if !problems.is_empty() {
             return (None, problems);
         }
@@ -116,12 +125,19 @@ impl Layer {
         }
         let hold = if entry.remote().is_some_and(|remote| remote.url.is_empty()) {
             Some(Hold::NotConfigured)
+        } else if entry.remote().is_some_and(|remote| remote.headers.iter().any(is_unsendable)) {
+            Some(Hold::UnsendableHeader)
         } else {
             references.option_in_helper.then_some(Hold::OptionInHelper)
         };
         let (name, plugin) = (self.server_name(key), self.plugin.clone());
         (Some(ConfiguredServer { name, source, written, entry, references, plugin, hold }), problems)
     }
+}
+
+/// The real host does not trim a header's name, and has one byte for each character of its value.
+fn is_unsendable((name, value): (&String, &String)) -> bool {
+    name.trim() != name || value.chars().any(|character| u8::try_from(character).is_err())
 }
 
 fn non_empty(names: impl IntoIterator<Item = String>) -> Option<Vec<String>> {

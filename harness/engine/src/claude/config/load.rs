@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::diagnostic::Origin;
+use super::entry::Strings;
 use super::expand::Env;
-use super::layer::Layer;
+use super::layer::{Layer, MANAGED_KEY};
 use super::places::{PROJECT_FILE, Places};
-use super::precedence::{Config, resolve};
+use super::precedence::{Config, Envs, resolve};
 use super::reader::{Reader, origin};
 use super::settings::{Merged, Permissions, Settings, merge};
 use super::source::Source;
@@ -20,7 +21,7 @@ use crate::json::Json;
 pub struct Given {
     /// Servers from `mcp_set_servers`.
     pub set_servers: Json,
-    /// Servers from `--mcp-config`.
+    /// Servers from `--mcp-config`, which the `mcp` commands ignore.
     pub flag_layers: Vec<Layer>,
     pub only_given: bool,
     pub plugin_dirs: Vec<PathBuf>,
@@ -57,7 +58,7 @@ pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
     if !places.exclusive_file().exists() {
         let request = Origin { source: Source::Session, location: "mcp_set_servers".to_owned() };
         layers.push(Layer::new(request, given.set_servers.clone()));
-        layers.extend(given.flag_layers.iter().cloned());
+        layers.extend(given.flag_layers.iter().filter(|_| given.is_session).cloned());
         if !given.only_given {
             layers.extend(state.layers);
             for folder in &places.project_folders {
@@ -68,11 +69,12 @@ pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
         }
     }
 
-    let mut env = process_env.clone();
-    env.extend(settings.env.clone());
+    let settings_env = if given.is_session { settings.session_env } else { settings.env.clone() };
+    let with = |added: Strings| -> Env { process_env.clone().into_iter().chain(added).collect() };
+    let envs = Envs { usual: with(settings.env), of_plugins: with(settings_env.clone()) };
     settings.decisions.disabled.extend(state.disabled);
-    let mut config = resolve(layers, settings.decisions, &env);
-    config.settings_env = if given.is_session { settings.session_env } else { settings.env };
+    let mut config = resolve(layers, settings.decisions, &envs);
+    config.settings_env = settings_env;
     config.diagnostics.extend(reader.diagnostics);
     config.diagnostics.sort_by_key(|diagnostic| diagnostic.origin.source);
     Loaded { config, permissions: settings.permissions, consulted: reader.consulted, state_error }
@@ -100,7 +102,7 @@ fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &St
     let (_, mut managed) = reader.settings(Source::Managed, &managed_file);
     let servers = std::mem::take(&mut managed.managed_mcp_servers);
     files.push((Source::Managed, managed));
-    let keys = vec!["managedMcpServers".to_owned()];
+    let keys = vec![MANAGED_KEY.to_owned()];
     (
         merge(files, state.trusted, given.is_headless),
         Layer { keys, ..Layer::new(origin(Source::Managed, &managed_file), servers) },

@@ -115,6 +115,8 @@ impl Fields {
         let mut strings = Strings::new();
         for (key, value) in self.optional::<Json>(field, "an object of strings").unwrap_or_default() {
             match value {
+                // JavaScript takes this key for the object's prototype, and loses it.
+                Value::String(_) if key == "__proto__" => {}
                 Value::String(text) => drop(strings.insert(key, text)),
                 _ => self.reject(&[field, &key], STRING),
             }

@@ -58,6 +58,8 @@ struct Manifest {
 #[serde(expecting = "an object")]
 struct DeclaredOption {
     default: Option<Value>,
+    #[serde(default)]
+    required: bool,
 }
 
 /// The layers of the plugins in `flag_dirs`, then of the installed ones, then of the synced ones.
@@ -131,7 +133,11 @@ fn read_plugin(reader: &mut Reader, places: &Places, settings: &Merged, installa
     let name = manifest.name.unwrap_or_else(|| installation.name.clone());
     let data_folder = format!("{name}-{marketplace}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
     let chosen = settings.plugin_configs.get(&format!("{name}@{marketplace}"));
+    let is_unset = |(key, declared): &(&String, &DeclaredOption)| {
+        declared.required && declared.default.is_none() && chosen.is_none_or(|it| !it.options.contains_key(*key))
+    };
     let vars = PluginVars {
+        unset_options: manifest.user_config.iter().flatten().filter(is_unset).map(|(key, _)| key.clone()).collect(),
         root: text(root),
         data: text(&places.config_dir.join("plugins/data").join(data_folder)),
         project_dir: text(&places.project),

@@ -48,7 +48,7 @@ impl ServerPolicy {
 
     /// `entry` has its references expanded.
     pub fn check(&self, name: &str, entry: &Entry) -> Result<(), Blocked> {
-        if self.denied.iter().any(|matcher| matcher.matches(name, entry)) {
+        if self.denied.iter().any(|matcher| matcher.matches(name, entry) || matcher.matches_without_query(entry)) {
             return Err(Blocked::Denied);
         }
         let Some(allowed) = &self.allowed else { return Ok(()) };
@@ -71,6 +71,12 @@ fn matchers(written: &[Value]) -> impl Iterator<Item = Matcher> {
 impl Matcher {
     fn describes(&self, target: &Target) -> bool {
         matches!((self, target), (Self::Command(_), Target::Process(_)) | (Self::Url(_), Target::Remote(_)))
+    }
+
+    /// Adding a query to a URL does not get it past a denial.
+    fn matches_without_query(&self, entry: &Entry) -> bool {
+        let bare = entry.remote().and_then(|remote| remote.url.split_once('?')).map(|(bare, _)| bare);
+        matches!((self, bare), (Self::Url(pattern), Some(bare)) if url_matches(pattern, bare))
     }
 
     fn matches(&self, name: &str, entry: &Entry) -> bool {

@@ -78,12 +78,21 @@ struct Claims {
     endpoints_of_this_layer: Vec<(Endpoint, String)>,
 }
 
-pub fn resolve(mut layers: Vec<Layer>, decisions: Decisions, env: &Env) -> Config {
+/// The variables that references read.
+#[derive(Default)]
+pub struct Envs {
+    pub usual: Env,
+    /// A plugin is read later, when the project's `env` has been added too.
+    pub of_plugins: Env,
+}
+
+pub fn resolve(mut layers: Vec<Layer>, decisions: Decisions, envs: &Envs) -> Config {
     layers.sort_by_key(|layer| layer.origin.source);
     let mut claims = Claims::default();
     let mut entries = Vec::new();
     for layer in &layers {
         let plugin_state = layer.plugin.as_ref().map_or(PluginState::Enabled, |plugin| plugin.state);
+        let env = if layer.plugin.is_some() { &envs.of_plugins } else { &envs.usual };
         for (key, value) in &layer.servers {
             let (mut server, mut problems) = layer.server(key, value, env, decisions.trusted);
             let outcome = match (&mut server, plugin_state) {

@@ -58,8 +58,8 @@ pub struct Merged {
 }
 
 /// `files` go from the lowest to the highest. In a workspace that is not `trusted`, the project's cannot approve a
-/// server or a tool, set a variable or enable a plugin. A `headless` session takes their variables anyway, and needs
-/// no server approved.
+/// server or a tool, set a variable or enable a plugin. A `headless` session takes their variables and plugins
+/// anyway, and needs no server approved.
 pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, headless: bool) -> Merged {
     let managed_allowlist_only =
         files.iter().any(|(source, settings)| *source == Source::Managed && settings.allow_managed_mcp_servers_only);
@@ -80,6 +80,7 @@ pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, headless: bool) -> M
         let env = settings.env.iter().map(|(name, value)| (name.clone(), as_text(value)));
         if !is_the_projects || trusted || headless {
             merged.session_env.extend(env.clone());
+            merged.enabled_plugins.extend(settings.enabled_plugins);
         }
         if is_the_projects && !trusted {
             continue;
@@ -87,7 +88,6 @@ pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, headless: bool) -> M
         decisions.approve_all = settings.enable_all_project_mcp_servers.unwrap_or(decisions.approve_all);
         decisions.approved.extend(settings.enabled_mcpjson_servers);
         merged.permissions.allow.extend(settings.permissions.allow.written());
-        merged.enabled_plugins.extend(settings.enabled_plugins);
         merged.plugin_configs.extend(settings.plugin_configs);
         if !is_the_projects {
             merged.env.extend(env);

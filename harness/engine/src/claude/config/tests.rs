@@ -26,7 +26,7 @@ fn layer(source: Source, name: &str, entry: Value) -> Layer {
 }
 
 fn approved(layers: Vec<Layer>) -> Config {
-    resolve(layers, Decisions { approve_all: true, ..Decisions::default() }, &Env::new())
+    resolve(layers, Decisions { approve_all: true, ..Decisions::default() }, &Default::default())
 }
 
 prop_compose! {

@@ -40,6 +40,8 @@ pub fn of_problem(problem: &Problem, source: Source) -> Finding {
         ),
         Problem::Entry(Invalid::Field { keys, .. }) => error(rule_of_field(&keys[0]), "Give the field such a value."),
         Problem::WrongSource(_) => error("claude.type.unknown", "Use stdio, http, sse or ws."),
+        Problem::ManagedWithoutHttps => error("claude.managed.https-only", "Use https, or managed-mcp.json."),
+        Problem::UnsetOptions(_) => error("claude.plugin.required-option", "Set the option in pluginConfigs."),
         Problem::UndeclaredOptions(_) => error("claude.plugin.options", "Declare the option in the manifest."),
         Problem::Blocked(_) => warning("claude.settings.policy", "Change that list."),
         Problem::MissingVariables(_) => warning(

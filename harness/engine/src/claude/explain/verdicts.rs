@@ -54,6 +54,10 @@ fn chosen(entry: &Resolution) -> Verdict {
         }
         Some(Hold::NotConfigured) => Verdict::new(Fate::Disabled, "its url is empty", "claude.entry.empty-url")
             .fix("Give it a url, or set the variable that the url refers to."),
+        Some(Hold::UnsendableHeader) => {
+            Verdict::new(Fate::Invalid, "one of its headers cannot be sent", "claude.headers.unsendable")
+                .fix("Remove whitespace around a header's name, and characters beyond Latin-1 from its value.")
+        }
         Some(Hold::OptionInHelper) => {
             Verdict::new(Fate::Invalid, "headersHelper refers to a plugin option", "claude.expand.user-config-helper")
                 .fix("Use the option in headers instead.")
