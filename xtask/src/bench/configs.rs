@@ -54,7 +54,9 @@ pub fn measure_fuzz(bench: &Bench, table: &mut Table) -> Result<()> {
         &mut bench.in_checkout(&format!("run one-entry --exact --scenarios launch --host {HOST} --repeat {LAUNCHES}")),
     )?;
     let mut fuzz = bench.in_checkout(&format!("fuzz --host engine-claude --against {HOST} --seed 1 --cases {ENTRIES}"));
-    let (fuzzed, _) = logged_cost(&mut fuzz, &bench.folder.with_file_name("fuzz.log"), &[0])?;
+    // A run that finds a disagreement has still been timed, with its shrinking.
+    let (fuzzed, code) = logged_cost(&mut fuzz, &bench.folder.with_file_name("fuzz.log"), &[0, 1])?;
+    table.note(format!("`fuzz` ended with exit code {code}; its output is in target/bench/fuzz.log"));
     let launch = (&format!("one launch of {HOST}")[..], singly.wall_ms / f64::from(LAUNCHES));
     let work = format!("`fuzz`, for each of {ENTRIES} entries");
     table.row(&work, "ms", fuzzed.wall_ms / f64::from(ENTRIES), launch, Target::Ahead(10.0));
