@@ -11,6 +11,7 @@ mod coverage;
 mod docs;
 mod evidence;
 mod explain;
+mod fuzz;
 mod goldens;
 mod install;
 mod leaks;

@@ -24,7 +24,7 @@ const SYNCED: &str = "synced";
 /// A plugin's folder, and how the host came to it.
 struct Installation {
     root: PathBuf,
-    /// For a manifest that gives none.
+    /// For a plugin without a manifest.
     name: String,
     marketplace: String,
     enabled: bool,
@@ -58,6 +58,8 @@ struct Manifest {
 #[serde(expecting = "an object")]
 struct DeclaredOption {
     default: Option<Value>,
+    #[serde(default)]
+    required: bool,
 }
 
 /// The layers of the plugins in `flag_dirs`, then of the installed ones, then of the synced ones.
@@ -120,14 +122,22 @@ fn read_plugin(reader: &mut Reader, places: &Places, settings: &Merged, installa
     }
     let manifest_file = root.join(".claude-plugin/plugin.json");
     let reported = reader.diagnostics.len();
-    let manifest: Manifest = reader.read(Source::Plugin, &manifest_file).unwrap_or_default();
+    let manifest: Option<Manifest> = reader.read(Source::Plugin, &manifest_file);
+    if manifest.as_ref().is_some_and(|manifest| manifest.name.is_none()) {
+        reader.report(Source::Plugin, &manifest_file, Problem::BadManifest("its manifest has no name"));
+    }
+    let manifest = manifest.unwrap_or_default();
     let layers = server_layers(reader, root, &manifest_file, manifest.mcp_servers);
     let is_broken = reader.diagnostics[reported..].iter().any(|found| found.origin.location == text(&manifest_file));
 
     let name = manifest.name.unwrap_or_else(|| installation.name.clone());
     let data_folder = format!("{name}-{marketplace}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
     let chosen = settings.plugin_configs.get(&format!("{name}@{marketplace}"));
+    let is_unset = |(key, declared): &(&String, &DeclaredOption)| {
+        declared.required && declared.default.is_none() && chosen.is_none_or(|it| !it.options.contains_key(*key))
+    };
     let vars = PluginVars {
+        unset_options: manifest.user_config.iter().flatten().filter(is_unset).map(|(key, _)| key.clone()).collect(),
         root: text(root),
         data: text(&places.config_dir.join("plugins/data").join(data_folder)),
         project_dir: text(&places.project),
