@@ -7,6 +7,7 @@ mod baselines;
 mod bisect;
 mod config_formats;
 mod corpus;
+mod coverage;
 mod docs;
 mod evidence;
 mod explain;
