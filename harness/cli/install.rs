@@ -27,7 +27,7 @@ pub struct InstallArgs {
 }
 
 pub fn run(args: &InstallArgs, bundle: &Bundle) -> Result<Exit> {
-    let (host, wanted) = match args.host.rsplit_once('@').filter(|_| !args.host.ends_with(".toml")) {
+    let (host, wanted) = match Package::split_version(&args.host) {
         Some((host, version)) => (host, Some(version)),
         None => (args.host.as_str(), None),
     };

@@ -48,8 +48,7 @@ pub struct Run {
 
 impl Contender {
     pub(super) fn open(&self, bundle: &Bundle, scenarios: &[PathBuf]) -> Result<(Corpus, Host)> {
-        let versioned = self.host.rsplit_once('@').filter(|(_, version)| Package::is_version(version));
-        let Some((name, version)) = versioned.filter(|_| !self.host.ends_with(".toml")) else {
+        let Some((name, version)) = Package::split_version(&self.host) else {
             return open_one(bundle, &self.host, self.bin.as_deref(), scenarios);
         };
         if self.bin.is_some() {

@@ -48,6 +48,11 @@ fn checked_registry(install: &Install) -> Result<Registry, String> {
 }
 
 impl Package {
+    /// The two parts of `NAME@VERSION`. The path of an adapter may hold an `@` too.
+    pub fn split_version(given: &str) -> Option<(&str, &str)> {
+        given.rsplit_once('@').filter(|_| !given.ends_with(".toml"))
+    }
+
     /// `host` is a bundled host's name or an adapter file. `scenarios` are folders that may declare its features.
     pub fn of_host(host: &str, bundle: &Bundle, scenarios: &[PathBuf]) -> Result<Self> {
         let corpus = Corpus::open(bundle, scenarios)?;
