@@ -17,7 +17,7 @@ const TEMPLATE: &str = include_str!("adapter-template.toml");
 
 #[derive(Subcommand)]
 pub enum HostCommand {
-    /// Install a real host from npm into your cache
+    /// Install a real host from npm or PyPI into your cache
     Install(crate::install::InstallArgs),
     /// Write a commented adapter to NAME.toml
     #[command(after_help = "Example:\n  hostcheck host new acme")]

@@ -105,6 +105,15 @@ fn an_acp_session_that_is_refused_fails_with_the_hosts_words() {
 }
 
 #[test]
+fn an_acp_host_that_ignores_its_config_is_not_blamed_and_can_be_given_its_servers() {
+    let keys = "env.SESSION_FAULT = 'only-given-servers'";
+    let cases = "portable/session/interrupt portable/session/given-servers";
+    assert_eq!(run_on(&with_keys(keys), "changed", cases), (BTreeSet::new(), 2));
+    let folder = with_keys(&format!("{keys}\nsession.gives_servers = true"));
+    assert_eq!(run_on(&folder, "changed", cases), (BTreeSet::new(), 3));
+}
+
+#[test]
 fn a_host_without_a_listing_command_lists_on_its_screen() {
     let folder = with_keys("remove = ['command.inventory']");
     let steps = "inventory = {}\nexpect.server_list = \"Servers\\ndocs: connected\\nend of servers\"";

@@ -68,6 +68,11 @@ impl Process {
         self.on_terminal(|emulator| emulator.screen().clone())
     }
 
+    /// To its standard output, with all escape sequences.
+    pub fn bytes_written(&self) -> u64 {
+        self.streams[0].so_far().bytes_read
+    }
+
     pub fn mark(&self) {
         self.on_terminal(Emulator::mark);
     }

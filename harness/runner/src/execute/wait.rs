@@ -121,7 +121,9 @@ impl<'a> Watcher<'a> {
             (None, _) => self.recorder.printed_bytes().to_string(),
         };
         let activity = Activity { shown, events: self.recorder.evidence.events.len() };
-        self.settling.look(activity, || self.hosts.want_a_core());
+        let written =
+            self.recorder.step().process.map_or(0, |process| self.hosts.started[process].process.bytes_written());
+        self.settling.look(activity, written, || self.hosts.want_a_core());
     }
 
     /// Gives up, and returns false, once the `until` of `awaited` holds.
@@ -187,6 +189,7 @@ impl<'a> Watcher<'a> {
             (.., Some(opened)) if awaited == Awaited::Opening && !self.shows(opened) => {
                 "its screen does not match `opened`"
             }
+            _ if !self.settling.is_moving() => "it showed nothing new, but never stopped using a core",
             _ => {
                 let row = self.settling.moving_row.as_ref().filter(|_| self.screen().is_some())?;
                 return Some(format!("the row {row:?} keeps changing, and `ignore` does not match what moves in it"));

@@ -12,7 +12,7 @@ use super::skip::SkipReason;
 use crate::parse::adapter::{Command, IntentKey, Interface, InterfaceName, Protocol};
 use crate::parse::config_kind::Transport;
 use crate::parse::input::Input;
-use crate::parse::scenario::{Opening, Request, Setup};
+use crate::parse::scenario::{Opening, Request, ServerEntry, Setup};
 use crate::parse::template::{as_text, braced};
 use crate::parse::terminal::{Size, Terminal};
 
@@ -44,9 +44,14 @@ impl<'a, 'r> Session<'a, 'r> {
     pub fn dialogue(&mut self, opening: &Opening) -> Option<Dialogue> {
         let interface = self.interface;
         if interface.protocol == Protocol::Acp {
+            let is_given = |key: &String, server: &ServerEntry| {
+                opening.servers.contains(key) || (interface.gives_servers && server.enabled != Some(false))
+            };
+            let setup = self.setup;
+            let given = setup.servers.iter().filter(|(key, server)| is_given(key, server));
             return Some(Dialogue::Acp(AcpStart {
                 auth_method: interface.auth_method.clone(),
-                servers: opening.servers.iter().map(|key| self.acp_server(key)).collect::<Option<_>>()?,
+                servers: given.map(|(key, _)| self.acp_server(key)).collect::<Option<_>>()?,
                 allows_calls: self.setup.servers.values().all(|server| server.approved != Some(false)),
             }));
         }

@@ -55,7 +55,8 @@ def serve() -> None:
             case {"method": "session/new", "id": id} if has_fault("wants-sign-in"):
                 send(id=id, error={"code": -32000, "message": "Authentication required"})
             case {"method": "session/new", "id": id, "params": {"mcpServers": given}}:
-                agent.connect(config.load(trust_project=False) | {it["name"]: entry_of(it) for it in given})
+                configured = {} if has_fault("only-given-servers") else config.load(trust_project=False)
+                agent.connect(configured | {it["name"]: entry_of(it) for it in given})
                 send(id=id, result={"sessionId": "only"})
             case {"method": "session/prompt", "id": id, "params": {"prompt": [{"text": text}]}}:
                 in_background(prompt, id, text)

@@ -47,6 +47,8 @@ pub struct Interface {
     pub protocol: Protocol,
     /// With ACP, the id of the method to authenticate with before the first session.
     pub auth_method: Option<String>,
+    /// With ACP, the host ignores its config's servers, so all are given in `session/new`.
+    pub gives_servers: bool,
     /// Default none for a session, and 100 columns by 32 rows for a screen.
     pub terminal: Option<Terminal>,
     /// A line to type first, for a host that prints nothing until it is spoken to.

@@ -227,7 +227,8 @@ fn of_references(adapter: &Adapter) -> Vec<KeyTrial> {
 
 /// The dialogs of an interface have no trial: a scenario that meets one names the key that did not get through.
 fn of_interface(name: InterfaceName, interface: &Interface) -> Vec<KeyTrial> {
-    let advice = "Check its `args`, what it is to type, and that `ready` or `opened` matches what the host shows.";
+    let advice = "Check its `args`, what it is to type, and that `ready` or `opened` matches what the host shows. \
+                  If an ACP session never starts the configured server, set `gives_servers = true`.";
     let trial_of = |(key, effect, step): (IntentKey, &'static str, &str)| {
         let screen = name == InterfaceName::Screen;
         let steps = format!("[[step]]\nopen.screen = {screen}\n[[step]]\nsession = 'main'\n{step}");
