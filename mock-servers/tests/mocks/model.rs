@@ -400,7 +400,7 @@ async fn a_turn_ends_with_the_hosts_own_call_only_where_that_is_offered() {
         let access = Access { finish: Some(host_call("submit")), ..Access::default() };
         let provider = Provider::with_access(json!([]), access);
         let calls = provider.talk(&[user("go")], &tools).await;
-        assert_eq!(calls.first().and_then(|call| call["name"].as_str()), last_call);
+        assert_eq!(calls[0]["name"].as_str(), last_call);
         assert_eq!((provider.count("model_done"), provider.count("model_call")), (1, 0));
     }
 }

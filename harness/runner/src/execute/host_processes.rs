@@ -49,7 +49,7 @@ impl HostProcesses {
         process.send(launch.input.as_deref().unwrap_or_default());
         let index = self.started.len();
         let (readiness, acp) = match launch.dialogue.clone() {
-            Some(Dialogue::Text(readiness)) => (Some(readiness), None),
+            Some(Dialogue::Text(readiness)) => (Some(*readiness), None),
             Some(Dialogue::Acp(start)) => (None, Some(AcpClient::new(start, &launch.cwd))),
             None => (None, None),
         };

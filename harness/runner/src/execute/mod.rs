@@ -14,6 +14,7 @@ mod host_processes;
 mod observe;
 mod port;
 mod process;
+mod readiness;
 mod recorder;
 pub mod schedule;
 mod scratch;

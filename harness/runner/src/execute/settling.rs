@@ -33,12 +33,17 @@ pub struct Settling {
     pub quiet: Duration,
     /// How long it has been idle in all.
     pub idle: Duration,
+    idle_at_input: Duration,
 }
 
 impl Settling {
     /// The host has been given something to do.
-    pub fn restart(&mut self) {
-        self.quiet = Duration::ZERO;
+    pub fn note_input(&mut self) {
+        (self.quiet, self.idle_at_input) = (Duration::ZERO, self.idle);
+    }
+
+    pub fn idle_since_input(&self) -> Duration {
+        self.idle - self.idle_at_input
     }
 
     /// `bytes_written` is all that the host has sent to its terminal, whether or not it changed anything.
@@ -47,7 +52,7 @@ impl Settling {
             let is_new = |row: &&str| !self.seen.shown.lines().any(|earlier| earlier == *row);
             self.moving_row = activity.shown.lines().find(is_new).map(|row| row.trim().to_owned());
             (self.seen, self.bytes_written, self.still_samples) = (activity, bytes_written, 0);
-            self.restart();
+            self.quiet = Duration::ZERO;
         }
         if self.last_sample.is_none_or(|last| last.elapsed() >= SAMPLE_INTERVAL) {
             self.last_sample = Some(Instant::now());

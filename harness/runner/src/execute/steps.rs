@@ -6,8 +6,9 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::fixture::Fixture;
+use super::readiness::Awaited;
 use super::typing;
-use super::wait::{Awaited, Wait, Watcher};
+use super::wait::{Wait, Watcher};
 use crate::evidence::{Cursor, Stop, running};
 use crate::judge::{Progress, revisions_spoken};
 use crate::parse::adapter::Answer;
@@ -168,7 +169,7 @@ impl<'a> StepRunner<'a> {
         self.watcher.recorder.step_mut().process = Some(process);
         self.watcher.catch_up()?;
 
-        self.watcher.settling.restart();
+        self.watcher.settling.note_input();
         self.answer(&launch.answers, awaited).await?;
         if !launch.takes_typing && launch.terminal.is_none() {
             self.watcher.hosts.started[process].process.close_input();

@@ -1,6 +1,7 @@
 //! Giving a person's inputs to a running host, at a pace that it can follow.
 
-use super::wait::{Awaited, Wait, Watcher};
+use super::readiness::Awaited;
+use super::wait::{Wait, Watcher};
 use crate::evidence::Stop;
 use crate::parse::expression::Expression;
 use crate::parse::input::Input;
@@ -68,7 +69,7 @@ impl Typist<'_, '_> {
         self.watcher.let_interface_settle().await?;
         if let Some(process) = self.watcher.running_process() {
             self.watcher.hosts.enter(process, input);
-            self.watcher.settling.restart();
+            self.watcher.settling.note_input();
         }
         Ok(())
     }
@@ -76,7 +77,7 @@ impl Typist<'_, '_> {
     async fn press_until(&mut self, keys: &[Key], shown: &Expression) -> Result<(), Stop> {
         for _ in 0..MAX_PRESSES {
             self.watcher.let_interface_settle().await?;
-            if self.watcher.shows(shown) {
+            if self.watcher.state().shows(shown) {
                 break;
             }
             self.press(keys).await?;
@@ -85,7 +86,7 @@ impl Typist<'_, '_> {
     }
 
     fn require(&self, shown: &Expression) -> Result<(), Stop> {
-        if self.watcher.shows(shown) || self.watcher.running_process().is_none() {
+        if self.watcher.state().shows(shown) || self.watcher.running_process().is_none() {
             return Ok(());
         }
         let message = format!("the screen did not come to show /{}/, which `{}` waits for", shown.as_str(), self.key);

@@ -7,31 +7,21 @@ use tokio::sync::watch;
 
 use super::acp::AcpClient;
 use super::host_processes::HostProcesses;
+use super::readiness::{Awaited, HostState};
 use super::recorder::Recorder;
-use super::settling::{Activity, SAMPLE_INTERVAL, Settling};
+use super::settling::{SAMPLE_INTERVAL, Settling};
 use crate::evidence::{Cursor, Stop};
 use crate::judge;
 use crate::parse::expression::Expression;
 use crate::parse::scenario::Observation;
-use crate::plan::{Plan, Readiness};
+use crate::plan::Plan;
 use crate::results::FailureKind;
 
-const USUAL_SETTLE: Duration = Duration::from_millis(300);
 // Multiples of the time to settle.
 /// How long an interface that keeps moving gets between two keys.
 const BETWEEN_KEYS: u32 = 3;
-/// How long a turn that the model has not ended must rest, to count as waiting for the person.
-const HALTED_TURN: u32 = 5;
 /// How long a screen must rest without showing what an adapter waits for, to count as never showing it.
 const NEVER_SHOWN: u32 = 50;
-
-/// What a session has been asked to do.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Awaited {
-    Opening,
-    Turn,
-    Reply,
-}
 
 /// What to wait for. All but `Until` also end when the step's process does.
 #[derive(Clone, Copy)]
@@ -103,24 +93,19 @@ impl<'a> Watcher<'a> {
         if !self.reads_keys() {
             return Ok(());
         }
-        self.wait(Wait::SettledBy(self.settling.idle + self.settle_time() * BETWEEN_KEYS)).await
+        self.wait(Wait::SettledBy(self.settling.idle + self.state().settle_time() * BETWEEN_KEYS)).await
     }
 
     fn needs_samples(&self, wait: Wait<'_>) -> bool {
         match wait {
             Wait::Settled | Wait::SettledBy(_) | Wait::Shown(_) => true,
-            Wait::Ready(..) => self.readiness().is_some_and(|readiness| readiness.ready.is_none()),
+            Wait::Ready(..) => self.state().readiness.is_some_and(|readiness| readiness.ready.is_none()),
             _ => false,
         }
     }
 
     fn sample(&mut self) {
-        let shown = match (self.screen(), self.readiness().and_then(|readiness| readiness.ignore.as_ref())) {
-            (Some(screen), Some(moving)) => moving.replace_all(screen, "").into_owned(),
-            (Some(screen), None) => screen.to_owned(),
-            (None, _) => self.recorder.printed_bytes().to_string(),
-        };
-        let activity = Activity { shown, events: self.recorder.evidence.events.len() };
+        let activity = self.state().activity();
         let written =
             self.recorder.step().process.map_or(0, |process| self.hosts.started[process].process.bytes_written());
         self.settling.look(activity, written, || self.hosts.want_a_core());
@@ -139,95 +124,34 @@ impl<'a> Watcher<'a> {
     }
 
     fn is_over(&mut self, wait: Wait<'_>) -> bool {
-        match (wait, self.running_process()) {
-            (Wait::Until(observation), _) => self.until_holds(observation) || !self.hosts.any_runs(),
-            (Wait::Nothing, _) | (_, None) => true,
-            (Wait::Exit, Some(_)) => false,
-            (Wait::Ready(awaited, since), Some(process)) => {
-                match (&self.hosts.started[process].acp, self.readiness()) {
-                    (Some(acp), _) => acp.waits_for_input(),
-                    (None, Some(Readiness { ready: Some(ready), .. })) => self.has_printed(ready, since),
-                    (None, Some(readiness)) => self.seems_ready(readiness, awaited),
-                    (None, None) => true,
-                }
-            }
-            (Wait::Settled, Some(_)) => self.has_rested(1),
-            (Wait::SettledBy(idle), Some(_)) => self.has_rested(1) || self.settling.idle >= idle,
-            (Wait::Shown(text), Some(_)) => self.shows(text) || self.has_rested(NEVER_SHOWN),
-            (Wait::Printed(text, since), Some(_)) => self.has_printed(text, since),
-            (Wait::Url, Some(_)) => self.printed_url().is_some(),
-            (Wait::ModelRequest, Some(_)) => self.has_happened(|event| matches!(event, Event::ModelRequest { .. })),
+        if let Wait::Until(observation) = wait {
+            return self.until_holds(observation) || !self.hosts.any_runs();
+        }
+        let (Some(process), state) = (self.running_process(), self.state()) else { return true };
+        match wait {
+            Wait::Nothing | Wait::Until(_) => true,
+            Wait::Exit => false,
+            Wait::Ready(awaited, since) => match &self.hosts.started[process].acp {
+                Some(acp) => acp.waits_for_input(),
+                None => state.is_ready(awaited, since),
+            },
+            Wait::Settled => state.has_rested(1),
+            Wait::SettledBy(idle) => state.has_rested(1) || self.settling.idle >= idle,
+            Wait::Shown(text) => state.shows(text) || state.has_rested(NEVER_SHOWN),
+            Wait::Printed(text, since) => state.has_printed(text, since),
+            Wait::Url => self.printed_url().is_some(),
+            Wait::ModelRequest => state.has_happened(|event| matches!(event, Event::ModelRequest { .. })),
         }
     }
 
-    /// For a session whose prompt is not known.
-    fn seems_ready(&self, readiness: &Readiness, awaited: Awaited) -> bool {
-        if !self.has_rested(1) || readiness.busy.as_ref().is_some_and(|busy| self.shows(busy)) {
-            return false;
-        }
-        // A host that waits for a slow server rests too.
-        let has_waited = self.settling.idle >= self.waiting;
-        match (awaited, &readiness.opened) {
-            (Awaited::Opening, Some(opened)) => self.shows(opened),
-            (Awaited::Opening, None) => {
-                has_waited && (self.recorder.printed_bytes() > 0 || self.has_rested(HALTED_TURN))
-            }
-            (Awaited::Turn, _) => {
-                self.has_happened(|event| matches!(event, Event::ModelDone { .. }))
-                    || (has_waited && self.has_rested(HALTED_TURN))
-            }
-            (Awaited::Reply, _) => true,
-        }
+    pub fn state(&self) -> HostState<'_> {
+        let readiness = self.recorder.step().process.and_then(|process| self.hosts.started[process].readiness.as_ref());
+        HostState { recorder: &self.recorder, settling: &self.settling, readiness, waiting: self.waiting }
     }
 
-    /// What an adapter's author needs to know of a session that was waited for in vain.
+    /// Nothing, unless the last wait was for a session to be ready.
     pub fn why_not_ready(&self) -> Option<String> {
-        let (awaited, readiness) = self.awaited.zip(self.readiness())?;
-        let key_and_state = match (&readiness.ready, &readiness.busy, &readiness.opened) {
-            (Some(_), ..) => "it did not print what `ready` matches",
-            (_, Some(busy), _) if self.shows(busy) => "its screen still matches `busy`",
-            (.., Some(opened)) if awaited == Awaited::Opening && !self.shows(opened) => {
-                "its screen does not match `opened`"
-            }
-            _ if !self.settling.is_moving() => "it showed nothing new, but never stopped using a core",
-            _ => {
-                let row = self.settling.moving_row.as_ref().filter(|_| self.screen().is_some())?;
-                return Some(format!("the row {row:?} keeps changing, and `ignore` does not match what moves in it"));
-            }
-        };
-        Some(key_and_state.to_owned())
-    }
-
-    fn has_rested(&self, times: u32) -> bool {
-        self.settling.quiet >= self.settle_time() * times
-    }
-
-    fn settle_time(&self) -> Duration {
-        self.readiness().and_then(|readiness| readiness.settle).unwrap_or(USUAL_SETTLE)
-    }
-
-    fn has_happened(&self, is_wanted: impl Fn(&Event) -> bool) -> bool {
-        self.recorder.step_events().iter().any(|observed| is_wanted(observed.event()))
-    }
-
-    fn has_printed(&self, text: &Expression, since: Cursor) -> bool {
-        text.is_match(&self.recorder.output_since(since).both())
-    }
-
-    /// On pipes, the step's output stands in for the screen.
-    pub fn shows(&self, text: &Expression) -> bool {
-        match self.screen() {
-            Some(screen) => text.is_match(screen),
-            None => text.is_match(&self.recorder.evidence.output_of(self.recorder.step_index()).both()),
-        }
-    }
-
-    fn screen(&self) -> Option<&str> {
-        self.recorder.step().screen.as_ref().map(|screen| screen.text.as_str())
-    }
-
-    fn readiness(&self) -> Option<&Readiness> {
-        self.hosts.started[self.recorder.step().process?].readiness.as_ref()
+        self.awaited.and_then(|awaited| self.state().why_not_ready(awaited))
     }
 
     fn reads_keys(&self) -> bool {

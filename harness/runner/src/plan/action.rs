@@ -128,7 +128,7 @@ pub struct AcpStart {
 /// How a running host is spoken to.
 #[derive(Clone)]
 pub enum Dialogue {
-    Text(Readiness),
+    Text(Box<Readiness>),
     Acp(AcpStart),
 }
 

@@ -58,13 +58,13 @@ impl<'a, 'r> Session<'a, 'r> {
         if !opening.servers.is_empty() {
             return self.refuse(SkipReason::NoAcp);
         }
-        Some(Dialogue::Text(Readiness {
+        Some(Dialogue::Text(Box::new(Readiness {
             ready: self.resolver.filled(&interface.ready),
             opened: self.resolver.filled(&interface.opened),
             busy: self.resolver.filled(&interface.busy),
             ignore: self.resolver.filled(&interface.ignore),
             settle: interface.settle_ms.map(|ms| Duration::from_millis(ms.into())),
-        }))
+        })))
     }
 
     fn acp_server(&mut self, key: &str) -> Option<McpServer> {
