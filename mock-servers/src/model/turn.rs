@@ -63,7 +63,9 @@ impl TurnRunner {
         prompt.identify(&self.journal.unmarked());
         let Some(shared) = self.owner(&prompt) else {
             self.record(Event::ModelAside { path: path.to_owned(), text: excerpt(prompt.last_message().as_bytes()) });
-            return Ok(Vec::new());
+            // A host that demands a last call would otherwise ask for ever.
+            let finish = self.access.finish.as_ref().filter(|_| prompt.invites_calls());
+            return Ok(Vec::from_iter(finish.and_then(|call| host_call(call, &[], &prompt))));
         };
         let search_results = self.take_results(&mut lock(&shared), &prompt);
         let check = |prompt: &Prompt| if self.strict.load(Relaxed) { strict::check(api, prompt) } else { Ok(()) };

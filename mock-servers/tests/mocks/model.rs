@@ -404,3 +404,13 @@ async fn a_turn_ends_with_the_hosts_own_call_only_where_that_is_offered() {
         assert_eq!((provider.count("model_done"), provider.count("model_call")), (1, 0));
     }
 }
+
+#[tokio::test]
+async fn a_side_request_ends_with_that_call_too_and_takes_no_other() {
+    let access = Access { finish: Some(host_call("submit")), ..Access::default() };
+    let provider = Provider::with_access(json!([{ "name": "other" }]), access);
+    provider.model.expect_prompt(Some("the turn"));
+    let calls = provider.talk(&[user("something else")], &json!([{ "name": "submit" }, { "name": "other" }])).await;
+    assert_eq!(calls[0]["name"], "submit");
+    assert_eq!((provider.count("model_aside"), provider.count("model_done")), (1, 0));
+}
