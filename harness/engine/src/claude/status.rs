@@ -27,6 +27,7 @@ pub enum State {
     PendingApproval,
     Disabled,
     NotConfigured,
+    NotChecked,
     InProcess,
 }
 
@@ -37,6 +38,8 @@ impl<'a> Row<'a> {
             (Some(Hold::PendingApproval), _) => State::PendingApproval,
             (Some(Hold::Disabled), _) => State::Disabled,
             (Some(Hold::NotConfigured), _) => State::NotConfigured,
+            (Some(Hold::UntrustedFolder), _) => State::NotChecked,
+            (Some(Hold::WebSocketFragment), _) => State::Failed("a WebSocket's URL cannot have a fragment".to_owned()),
             (Some(Hold::UnsendableHeader), _) => {
                 State::Failed("a header has whitespace around its name, or a character beyond Latin-1".to_owned())
             }
@@ -95,7 +98,7 @@ impl State {
     pub fn keyword(&self) -> &'static str {
         match self {
             Self::Connected | Self::Degraded(_) => "connected",
-            Self::Connecting | Self::PendingApproval | Self::InProcess => "pending",
+            Self::Connecting | Self::PendingApproval | Self::NotChecked | Self::InProcess => "pending",
             Self::Failed(_) | Self::NotConfigured => "failed",
             Self::NeedsAuth => "needs-auth",
             Self::Disabled => "disabled",
@@ -121,6 +124,7 @@ impl std::fmt::Display for State {
             Self::PendingApproval => f.write_str("⏸ Pending approval (approve via /mcp enable)"),
             Self::Disabled => f.write_str("⊘ Disabled for this project (re-enable via /mcp enable)"),
             Self::NotConfigured => f.write_str("- Not configured"),
+            Self::NotChecked => f.write_str("- Not checked, since this folder is not trusted"),
             Self::InProcess => f.write_str("- Served by the SDK host"),
         }
     }

@@ -66,6 +66,10 @@ impl Endpoint {
             written.extend(run_helper(helper).await.unwrap_or_default());
         }
         let headers = header_map(&written)?;
+        if headers.contains_key(AUTHORIZATION) {
+            // A user and password in the URL would become a second such header.
+            url.set_username("").and_then(|()| url.set_password(None)).map_err(|()| Failure::InvalidUrl)?;
+        }
         let tokens = Tokens::of(remote).filter(|_| !headers.contains_key(AUTHORIZATION));
         Ok(Self { url, client, headers, tokens })
     }

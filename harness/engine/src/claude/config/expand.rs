@@ -44,6 +44,8 @@ pub struct References {
     pub foreign_syntax: bool,
     /// A plugin's `${CLAUDE_PROJECT_DIR}` was replaced.
     pub project_dir: bool,
+    /// A reference stands in the command line, the URL or a header.
+    pub in_target: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,6 +109,7 @@ impl<'a> Expander<'a> {
                 rest = opened;
                 continue;
             };
+            self.seen.in_target |= matches!(field, Field::CommandLine | Field::Url | Field::Header);
             let as_written = &rest[before.len()..rest.len() - after.len()];
             output.push_str(self.value(field, name, default).unwrap_or(as_written));
             rest = after;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::diagnostic::{Origin, Problem};
-use super::entry::{Entry, Target};
+use super::entry::{Entry, Kind, Target};
 use super::expand::{Env, PluginVars, References, expand};
 use super::names::{self, BadName};
 use super::parse::parse;
@@ -61,6 +61,9 @@ pub enum Hold {
     NotConfigured,
     OptionInHelper,
     UnsendableHeader,
+    WebSocketFragment,
+    /// Only in the `mcp` commands, which do not ask for trust.
+    UntrustedFolder,
 }
 
 impl Layer {
@@ -127,6 +130,9 @@ impl Layer {
             Some(Hold::NotConfigured)
         } else if entry.remote().is_some_and(|remote| remote.headers.iter().any(is_unsendable)) {
             Some(Hold::UnsendableHeader)
+        } else if matches!(entry.kind, Kind::Ws | Kind::WsIde) && entry.remote().is_some_and(|it| it.url.contains('#'))
+        {
+            Some(Hold::WebSocketFragment)
         } else {
             references.option_in_helper.then_some(Hold::OptionInHelper)
         };

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::diagnostic::Origin;
-use super::entry::Strings;
+use super::entry::{Kind, Strings};
 use super::expand::Env;
-use super::layer::{Layer, MANAGED_KEY};
+use super::layer::{Hold, Layer, MANAGED_KEY};
 use super::places::{PROJECT_FILE, Places};
 use super::precedence::{Config, Envs, resolve};
 use super::reader::{Reader, origin};
@@ -74,10 +74,22 @@ pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
     let envs = Envs { usual: with(settings.env), of_plugins: with(settings_env.clone()) };
     settings.decisions.disabled.extend(state.disabled);
     let mut config = resolve(layers, settings.decisions, &envs);
+    if !(given.is_session || state.trusted || state.in_trusted_folder || places.cwd == places.home) {
+        hold_programs_from_elsewhere(&mut config);
+    }
     config.settings_env = settings_env;
     config.diagnostics.extend(reader.diagnostics);
     config.diagnostics.sort_by_key(|diagnostic| diagnostic.origin.source);
     Loaded { config, permissions: settings.permissions, consulted: reader.consulted, state_error }
+}
+
+/// A program that was not set up for this project may still run what it finds in the working directory.
+fn hold_programs_from_elsewhere(config: &mut Config) {
+    for server in config.servers.values_mut() {
+        if server.entry.kind == Kind::Stdio && !matches!(server.source, Source::Project | Source::Local) {
+            server.hold.get_or_insert(Hold::UntrustedFolder);
+        }
+    }
 }
 
 /// All settings added up, and the servers of the managed ones.
@@ -103,10 +115,9 @@ fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &St
     let servers = std::mem::take(&mut managed.managed_mcp_servers);
     files.push((Source::Managed, managed));
     let keys = vec![MANAGED_KEY.to_owned()];
-    (
-        merge(files, state.trusted, given.is_headless),
-        Layer { keys, ..Layer::new(origin(Source::Managed, &managed_file), servers) },
-    )
+    let mut merged = merge(files, state.trusted, !given.is_session || given.is_headless);
+    merged.decisions.approve_all |= given.is_headless;
+    (merged, Layer { keys, ..Layer::new(origin(Source::Managed, &managed_file), servers) })
 }
 
 /// The variables of this process.

@@ -11,6 +11,7 @@ pub const PROJECT_FILE: &str = ".mcp.json";
 #[derive(Clone, Debug)]
 pub struct Places {
     pub managed_dir: PathBuf,
+    pub home: PathBuf,
     /// `~/.claude`
     pub config_dir: PathBuf,
     /// `~/.claude.json`
@@ -30,6 +31,7 @@ impl Places {
         let project = repository_root(&cwd).unwrap_or_else(|| cwd.clone());
         Self {
             managed_dir: MANAGED_DIR.into(),
+            home: home.to_owned(),
             state_file: moved.as_deref().unwrap_or(home).join(".claude.json"),
             config_dir: moved.unwrap_or_else(|| home.join(".claude")),
             main_checkout: main_checkout(&project).unwrap_or_else(|| project.clone()),
@@ -42,6 +44,12 @@ impl Places {
     /// The managed file that, when it exists, is the only source beside the managed settings.
     pub fn exclusive_file(&self) -> PathBuf {
         self.managed_dir.join("managed-mcp.json")
+    }
+
+    /// The working directory and the folders above it, up to the repository's root if there is one.
+    pub fn enclosing_folders(&self) -> impl Iterator<Item = &Path> {
+        let root = repository_root(&self.cwd);
+        self.cwd.ancestors().take_while(move |folder| root.as_ref().is_none_or(|root| folder.starts_with(root)))
     }
 
     /// This project's key under `projects` in the state file.

@@ -46,11 +46,15 @@ impl ServerPolicy {
         self.allowed.get_or_insert_default().extend(matchers(written));
     }
 
-    /// `entry` has its references expanded.
+    /// Checks only the denials. `entry` has its references expanded.
+    pub fn check_denied(&self, name: &str, entry: &Entry) -> Result<(), Blocked> {
+        let denies = |matcher: &Matcher| matcher.matches(name, entry) || matcher.matches_bare_path(entry);
+        if self.denied.iter().any(denies) { Err(Blocked::Denied) } else { Ok(()) }
+    }
+
+    /// Checks both lists.
     pub fn check(&self, name: &str, entry: &Entry) -> Result<(), Blocked> {
-        if self.denied.iter().any(|matcher| matcher.matches(name, entry) || matcher.matches_without_query(entry)) {
-            return Err(Blocked::Denied);
-        }
+        self.check_denied(name, entry)?;
         let Some(allowed) = &self.allowed else { return Ok(()) };
         // Anyone can choose a name, so a name does not count once the list gives commands or URLs for this transport.
         let by_endpoint = allowed.iter().any(|matcher| matcher.describes(&entry.target));
@@ -73,10 +77,13 @@ impl Matcher {
         matches!((self, target), (Self::Command(_), Target::Process(_)) | (Self::Url(_), Target::Remote(_)))
     }
 
-    /// Adding a query to a URL does not get it past a denial.
-    fn matches_without_query(&self, entry: &Entry) -> bool {
-        let bare = entry.remote().and_then(|remote| remote.url.split_once('?')).map(|(bare, _)| bare);
-        matches!((self, bare), (Self::Url(pattern), Some(bare)) if url_matches(pattern, bare))
+    /// Neither a query nor trailing slashes get a URL past a denial.
+    fn matches_bare_path(&self, entry: &Entry) -> bool {
+        let (Self::Url(pattern), Some(remote)) = (self, entry.remote()) else { return false };
+        url_matches_by(pattern, &remote.url, |path, url| {
+            Glob::new(path).matches(url.path())
+                || Glob::new(path.trim_end_matches('/')).matches(url.path().trim_end_matches('/'))
+        })
     }
 
     fn matches(&self, name: &str, entry: &Entry) -> bool {
@@ -91,8 +98,12 @@ impl Matcher {
     }
 }
 
-/// The origin and the path are matched apart, so that a `*` in the host cannot match a part of the path.
 fn url_matches(pattern: &str, url: &str) -> bool {
+    url_matches_by(pattern, url, |path, url| Glob::new(path).matches(&url[Position::BeforePath..Position::AfterQuery]))
+}
+
+/// The origin and the path are matched apart, so that a `*` in the host cannot match a part of the path.
+fn url_matches_by(pattern: &str, url: &str, path_matches: impl Fn(&str, &Url) -> bool) -> bool {
     if pattern == "*" {
         return true;
     }
@@ -102,7 +113,7 @@ fn url_matches(pattern: &str, url: &str) -> bool {
     let without_port = format!("{}://{}", url.scheme(), url.host_str().unwrap_or_default().trim_end_matches('.'));
     let with_port = format!("{without_port}:{}", url.port_or_known_default().unwrap_or_default());
     let origin_matches = origin.matches(&with_port) || (url.port().is_none() && origin.matches(&without_port));
-    origin_matches && (path.is_empty() || Glob::new(path).matches(&url[Position::BeforePath..Position::AfterQuery]))
+    origin_matches && (path.is_empty() || path_matches(path, &url))
 }
 
 #[cfg(test)]

@@ -124,7 +124,12 @@ pub fn resolve(mut layers: Vec<Layer>, decisions: Decisions, envs: &Envs) -> Con
 impl Claims {
     fn decide(&mut self, server: &mut ConfiguredServer, origin: &Origin, decisions: &Decisions) -> Outcome {
         let name = &server.name;
-        let policy = decisions.policy.check(name, &server.entry);
+        // The organization's own entry needs no allowing, unless the person's variables can change what it reaches.
+        let policy = if server.source == Source::Managed && !server.references.in_target {
+            decisions.policy.check_denied(name, &server.entry)
+        } else {
+            decisions.policy.check(name, &server.entry)
+        };
         if server.source == Source::Project {
             if decisions.rejected.contains(name) {
                 return Outcome::Rejected;

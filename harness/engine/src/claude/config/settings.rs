@@ -58,9 +58,9 @@ pub struct Merged {
 }
 
 /// `files` go from the lowest to the highest. In a workspace that is not `trusted`, the project's cannot approve a
-/// server or a tool, set a variable or enable a plugin. A `headless` session takes their variables and plugins
-/// anyway, and needs no server approved.
-pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, headless: bool) -> Merged {
+/// server or a tool, set a variable or enable a plugin. A command that `never_asks` for trust takes their variables
+/// and plugins anyway.
+pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, never_asks: bool) -> Merged {
     let managed_allowlist_only =
         files.iter().any(|(source, settings)| *source == Source::Managed && settings.allow_managed_mcp_servers_only);
     let mut merged = Merged { decisions: Decisions { trusted, ..Decisions::default() }, ..Merged::default() };
@@ -78,7 +78,7 @@ pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, headless: bool) -> M
 
         let is_the_projects = matches!(source, Source::Project | Source::Local);
         let env = settings.env.iter().map(|(name, value)| (name.clone(), as_text(value)));
-        if !is_the_projects || trusted || headless {
+        if !is_the_projects || trusted || never_asks {
             merged.session_env.extend(env.clone());
             merged.enabled_plugins.extend(settings.enabled_plugins);
         }
@@ -93,7 +93,6 @@ pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, headless: bool) -> M
             merged.env.extend(env);
         }
     }
-    merged.decisions.approve_all |= headless;
     merged
 }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::diagnostic::Problem;
 use super::layer::Layer;
-use super::places::Places;
+use super::places::{self, Places};
 use super::reader::{origin, read_filled};
 use super::settings::Settings;
 use super::source::Source;
@@ -18,6 +18,8 @@ pub struct State {
     /// The local and the user scope.
     pub layers: Vec<Layer>,
     pub trusted: bool,
+    /// One of the folders that enclose the working directory is trusted, which is enough for a health check.
+    pub in_trusted_folder: bool,
     pub disabled: Vec<String>,
     /// The file's `env`, which ranks below all settings.
     pub global_settings: Settings,
@@ -50,6 +52,10 @@ fn parse(text: String, places: &Places) -> serde_json::Result<State> {
         },
         ..State::default()
     };
+    for folder in places.enclosing_folders() {
+        let trust = document.value(&["projects", &places::text(folder), "hasTrustDialogAccepted"])?;
+        state.in_trusted_folder |= trust == true;
+    }
     for (source, keys) in [(Source::Local, &["projects", &project, "mcpServers"][..]), (Source::User, &["mcpServers"])]
     {
         let servers = document.value(keys)?;

@@ -151,6 +151,11 @@ fn departures(server: &ConfiguredServer, entry: &Resolution, config: &Config, pl
             "claude.expand.user-config",
         ),
         (
+            references.option_in_helper && server.plugin.as_ref().is_some_and(|plugin| plugin.vars.options.is_none()),
+            "the real Claude Code runs this headersHelper and connects, since the plugin declares no options",
+            "claude.expand.user-config-helper",
+        ),
+        (
             is_program && !references.host_only.is_empty(),
             "the real Claude Code reads its own tokens and OTEL_ variables as empty for a program too",
             "claude.expand.fields",

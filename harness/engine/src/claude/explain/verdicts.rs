@@ -58,11 +58,15 @@ fn chosen(entry: &Resolution) -> Verdict {
             Verdict::new(Fate::Invalid, "one of its headers cannot be sent", "claude.headers.unsendable")
                 .fix("Remove whitespace around a header's name, and characters beyond Latin-1 from its value.")
         }
+        Some(Hold::WebSocketFragment) => {
+            Verdict::new(Fate::Invalid, "a WebSocket's url cannot have a fragment", "claude.ws.fragment")
+                .fix("Remove the # and what follows it.")
+        }
         Some(Hold::OptionInHelper) => {
             Verdict::new(Fate::Invalid, "headersHelper refers to a plugin option", "claude.expand.user-config-helper")
                 .fix("Use the option in headers instead.")
         }
-        Some(Hold::PendingApproval) | None => {
+        Some(Hold::PendingApproval | Hold::UntrustedFolder) | None => {
             let reason = format!("it is valid, and the highest entry of its name ({} scope)", source.scope_name());
             Verdict::new(Fate::Loads, reason, rule_of(source))
         }
