@@ -73,7 +73,7 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
         config.add_servers(&setup, &case.steps.iter().flat_map(servers_given_later).collect::<Vec<_>>(), &signed_in);
         files.push(FileEntry::new(bindings.sandbox.below("project"), Content::Repository));
     }
-    let interfaces = interfaces::choose(&case.steps, &host.adapter);
+    let interfaces = interfaces::choose(case, &host.adapter);
     for (_, interface) in host.adapter.interfaces().filter(|(name, _)| interfaces.contains(&Some(*name))) {
         config.merge_files(&interface.file, &Locals::new());
     }

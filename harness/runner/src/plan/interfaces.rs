@@ -1,10 +1,11 @@
 //! Choosing the interface through which each step of a case reaches the host.
 
 use crate::parse::adapter::{Adapter, CommandName, IntentKey, Interface, InterfaceName, Protocol};
-use crate::parse::scenario::{HostCommand, Intent, Step};
+use crate::parse::scenario::{Case, HostCommand, Intent, Step};
 
 /// One for each step. A step that needs no interface has none.
-pub fn choose(steps: &[Step], adapter: &Adapter) -> Vec<Option<InterfaceName>> {
+pub fn choose(case: &Case, adapter: &Adapter) -> Vec<Option<InterfaceName>> {
+    let steps = &case.steps;
     let starts: Vec<Option<usize>> = (0..steps.len()).map(|index| start_of_addressed(steps, index)).collect();
     let of_process = |start: usize| {
         let addressing = steps.iter().zip(&starts).filter(|(_, it)| **it == Some(start));
@@ -13,7 +14,7 @@ pub fn choose(steps: &[Step], adapter: &Adapter) -> Vec<Option<InterfaceName>> {
     };
     let of_step = |(index, step): (usize, &Step)| match &step.intent {
         Intent::Start(HostCommand::Open(_), _) => Some(of_process(index)),
-        Intent::Start(HostCommand::Inventory, _) => in_place_of_listing(step, adapter),
+        Intent::Start(HostCommand::Inventory, _) => in_place_of_listing(case, step, adapter),
         Intent::Request(_) => starts[index].map(of_process),
         _ => None,
     };
@@ -47,13 +48,15 @@ fn for_process(start: &Intent, keys: &[IntentKey], adapter: &Adapter) -> Interfa
 }
 
 /// Whether the host can be made to list its servers for this `inventory` step.
-pub fn lists_servers(step: &Step, adapter: &Adapter) -> bool {
-    adapter.command.contains_key(&CommandName::Inventory) || in_place_of_listing(step, adapter).is_some()
+pub fn lists_servers(case: &Case, step: &Step, adapter: &Adapter) -> bool {
+    adapter.command.contains_key(&CommandName::Inventory) || in_place_of_listing(case, step, adapter).is_some()
 }
 
 /// A host without a command that lists its servers shows them in a session, which has no exit code to check.
-fn in_place_of_listing(step: &Step, adapter: &Adapter) -> Option<InterfaceName> {
+/// In a project that is not trusted, the session would first ask about that.
+fn in_place_of_listing(case: &Case, step: &Step, adapter: &Adapter) -> Option<InterfaceName> {
     let checks_exit = step.observation.nested_tables().any(|(_, table)| table.exit.is_some());
+    let can_stand_in = !checks_exit && case.setup.trusted != Some(false);
     let able = adapter.interfaces().find(|(_, interface)| interface.can(IntentKey::Inventory));
-    able.filter(|_| !checks_exit && !adapter.command.contains_key(&CommandName::Inventory)).map(|(name, _)| name)
+    able.filter(|_| can_stand_in && !adapter.command.contains_key(&CommandName::Inventory)).map(|(name, _)| name)
 }

@@ -12,7 +12,7 @@ use crate::results::Untested;
 /// that lose checks. Otherwise the case as it is.
 pub fn runnable_part<'a>(case: &'a Case, host: &HostProfile) -> (Cow<'a, Case>, Vec<Untested>) {
     let mut listings = case.steps.iter().filter(|step| is_inventory(step));
-    let has_inventory = listings.all(|step| plan::lists_servers(step, &host.adapter));
+    let has_inventory = listings.all(|step| plan::lists_servers(case, step, &host.adapter));
     let part = if has_inventory { None } else { without_inventory(case) };
     let Some(part) = part.filter(|part| still_tests_something(part, case)) else {
         return (Cow::Borrowed(case), Vec::new());

@@ -28,8 +28,14 @@ def parse(text: str, format: str) -> Any:
         case "yaml":
             return yaml_block([line.rstrip() for line in bare.splitlines() if line.strip()])
         case "jsonc":
-            return json.loads(re.sub(r",(\s*[}\]]\s*)$", r"\1", bare))
-    return json.loads(text)
+            return json.loads(re.sub(r",(\s*[}\]]\s*)$", r"\1", bare), object_pairs_hook=without_repeats)
+    return json.loads(text, object_pairs_hook=without_repeats)
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a key is written twice")
+    return dict(pairs)
 
 
 def yaml_block(lines: list[str]) -> Any:
