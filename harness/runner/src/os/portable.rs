@@ -53,7 +53,7 @@ impl Backend for Portable {
         let tree = with_descendants(&table.system, supervisor.into_iter().collect());
         let has_worked = |it: &&Process| table.earlier_cpu_ms.get(&it.pid()) != Some(&it.accumulated_cpu_time());
         // Until the table shows a host, the case is being set up.
-        tree.len() <= 1 || tree.iter().any(has_worked)
+        tree.len() <= 1 || tree.iter().any(|it| has_worked(it) || it.status() == ProcessStatus::Run)
     }
 
     fn footprint(&self, process: i32) -> Footprint {
