@@ -235,9 +235,10 @@ fn of_interface(name: InterfaceName, interface: &Interface) -> Vec<KeyTrial> {
         trial(format!("{name}.{key}"), effect, advice, scenario(Transport::Stdio, "", "name = 'listed-name'", &steps))
     };
     let call = "turn.calls = [{ mock = 'probe', tool = 'echo' }]\nexpect.mock.probe.called = ['echo']";
+    // A narrow list may break the name at its hyphen.
     let intents = [
         (IntentKey::Turn, "a turn in it calls a tool", call),
-        (IntentKey::Inventory, "the listing names a server", "inventory = {}\nexpect.output.contains = 'listed-name'"),
+        (IntentKey::Inventory, "the listing names a server", "inventory = {}\nexpect.server_list.contains = 'listed'"),
     ];
     intents.into_iter().filter(|(key, ..)| interface.can(*key)).map(trial_of).collect()
 }
