@@ -40,6 +40,13 @@ const WITHHELD: &str = "<withheld>";
 pub fn run(args: &MockArgs) -> Result<ExitCode> {
     crate::mock_outputs::check(&args.script, args.tls.as_deref(), args.journal.as_deref())?;
     let script = read_script(&args.script)?;
+    match script.tls() {
+        Some(tls) if tls.client_certificate => {
+            return Err(Error::input_at(&args.script, "only a scenario can give a host the `client_certificate`"));
+        }
+        Some(_) if args.tls.is_none() => return Err(Error::input_at(&args.script, "`http.tls` needs `--tls FILE`")),
+        _ => {}
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start a runtime")?;
     let journal = Journal::new();
     let stdio_exit = runtime.block_on(async {

@@ -116,6 +116,7 @@ impl Visitor {
             .tls_backend_preconfigured(tls::trusting(self.authority.as_ref())?)
             .no_proxy()
             .resolve_to_addrs("localhost", &loopback)
+            .resolve_to_addrs(tls::PROXIED_NAME, &loopback)
             .redirect(reqwest::redirect::Policy::none())
             .timeout(TIMEOUT)
             .build()?)

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::script::network::TlsVersion;
+
 /// HTTP headers by lower-case name. Repeated headers are joined with `, `.
 pub type Headers = BTreeMap<String, String>;
 
@@ -50,6 +52,10 @@ pub enum Event {
     Malformed { problem: String, text: String },
     /// A scripted action did not apply, such as a request for a capability that the host lacks.
     Skipped { connection: u32, reason: String },
+    /// A TLS handshake ended. One that succeeds is recorded only by a mock with `http.tls`.
+    Tls { version: Option<TlsVersion>, client_certificate: bool, error: Option<String> },
+    /// A request reached a proxy. `target` is the host and port asked for, and `refused` the status of a refusal.
+    Proxy { method: String, target: String, headers: Headers, refused: Option<u16> },
     /// An HTTP request arrived. Requests count from 1.
     Http {
         request: u32,

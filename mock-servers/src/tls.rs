@@ -1,19 +1,41 @@
-//! A throwaway certificate authority.
+//! A throwaway certificate authority, and the TLS settings that come from it.
 
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rcgen::{ExtendedKeyUsagePurpose, KeyUsagePurpose};
+use rcgen::{ExtendedKeyUsagePurpose, KeyUsagePurpose, date_time_ymd};
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use tokio_rustls::TlsAcceptor;
 
-/// An authority and one certificate from it, valid for `localhost` and `127.0.0.1`. Its keys never leave memory.
+use crate::script::network::{Certificate, TlsOptions, TlsVersion};
+
+/// A name that no resolver knows. The mock proxy and the stand-in browser take it for 127.0.0.1.
+pub const PROXIED_NAME: &str = "mcp.hostcheck.test";
+const NAMES: [&str; 3] = ["localhost", "127.0.0.1", PROXIED_NAME];
+
+/// An authority, and the certificates that mocks and their clients present. Its own key never leaves memory.
 #[derive(Clone, Debug)]
-pub struct Authority {
-    pem: String,
-    root: CertificateDer<'static>,
-    server: Arc<ServerConfig>,
+pub struct Authority(Arc<Certificates>);
+
+#[derive(Debug)]
+struct Certificates {
+    root: rcgen::Certificate,
+    valid: Identity,
+    expired: Identity,
+    misnamed: Identity,
+    untrusted: Identity,
+    client: Identity,
 }
+
+#[derive(Debug)]
+struct Identity {
+    certificate: rcgen::Certificate,
+    key: KeyPair,
+}
+
+type Issuer = CertifiedIssuer<'static, KeyPair>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
@@ -25,43 +47,95 @@ pub enum TlsError {
 
 impl Authority {
     pub fn new() -> Result<Self, TlsError> {
-        let mut root = CertificateParams::default();
-        root.distinguished_name.push(DnType::CommonName, "hostcheck throwaway authority");
-        root.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-        root.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let root = CertifiedIssuer::self_signed(root, KeyPair::generate()?)?;
-
-        let mut leaf = CertificateParams::new(["localhost".to_owned(), "127.0.0.1".to_owned()])?;
-        leaf.distinguished_name.push(DnType::CommonName, "localhost");
-        leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        leaf.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
-        let chain = vec![leaf.signed_by(&key, &root)?.der().clone()];
-
-        let server = ServerConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
-        Ok(Self { pem: root.pem(), root: root.der().clone(), server: Arc::new(server) })
+        let (root, stranger) = (issuer("hostcheck throwaway authority")?, issuer("hostcheck unknown authority")?);
+        let server = |names| leaf(names, ExtendedKeyUsagePurpose::ServerAuth);
+        let mut expired = server(&NAMES)?;
+        expired.not_after = date_time_ymd(2020, 1, 1);
+        Ok(Self(Arc::new(Certificates {
+            valid: Identity::issue(&server(&NAMES)?, &root)?,
+            expired: Identity::issue(&expired, &root)?,
+            misnamed: Identity::issue(&server(&["other.hostcheck.test"])?, &root)?,
+            untrusted: Identity::issue(&server(&NAMES)?, &stranger)?,
+            client: Identity::issue(&leaf(&["client.hostcheck.test"], ExtendedKeyUsagePurpose::ClientAuth)?, &root)?,
+            root: AsRef::<rcgen::Certificate>::as_ref(&root).clone(),
+        })))
     }
 
     /// The authority's certificate, for a host to trust.
-    pub fn certificate_pem(&self) -> &str {
-        &self.pem
+    pub fn certificate_pem(&self) -> String {
+        self.0.root.pem()
     }
 
-    pub(crate) fn acceptor(&self) -> tokio_rustls::TlsAcceptor {
-        self.server.clone().into()
+    /// A certificate that a mock with `client_certificate` accepts.
+    pub fn client_certificate_pem(&self) -> String {
+        self.0.client.certificate.pem()
     }
+
+    pub fn client_key_pem(&self) -> String {
+        self.0.client.key.serialize_pem()
+    }
+
+    pub(crate) fn acceptor(&self, options: &TlsOptions) -> TlsAcceptor {
+        let identity = match options.certificate {
+            Certificate::Valid => &self.0.valid,
+            Certificate::Expired => &self.0.expired,
+            Certificate::Misnamed => &self.0.misnamed,
+            Certificate::Untrusted => &self.0.untrusted,
+        };
+        let versions = match options.version {
+            None => rustls::ALL_VERSIONS,
+            Some(TlsVersion::V1_2) => &[&rustls::version::TLS12],
+            Some(TlsVersion::V1_3) => &[&rustls::version::TLS13],
+        };
+        let verifier = match options.client_certificate {
+            true => WebPkiClientVerifier::builder_with_provider(roots(Some(self)).into(), provider()).build(),
+            false => Ok(WebPkiClientVerifier::no_client_auth()),
+        };
+        let key = PrivatePkcs8KeyDer::from(identity.key.serialize_der());
+        let config = ServerConfig::builder_with_provider(provider())
+            .with_protocol_versions(versions)
+            .expect("ring has cipher suites for both versions")
+            .with_client_cert_verifier(verifier.expect("there is a root"))
+            .with_single_cert(vec![identity.certificate.der().clone()], key.into())
+            .expect("the key is the certificate's");
+        Arc::new(config).into()
+    }
+}
+
+impl Identity {
+    fn issue(params: &CertificateParams, issuer: &Issuer) -> Result<Self, rcgen::Error> {
+        let key = KeyPair::generate()?;
+        Ok(Self { certificate: params.signed_by(&key, issuer)?, key })
+    }
+}
+
+fn issuer(name: &str) -> Result<Issuer, rcgen::Error> {
+    let mut params = CertificateParams::default();
+    params.distinguished_name.push(DnType::CommonName, name);
+    params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+    CertifiedIssuer::self_signed(params, KeyPair::generate()?)
+}
+
+fn leaf(names: &[&str], purpose: ExtendedKeyUsagePurpose) -> Result<CertificateParams, rcgen::Error> {
+    let mut params = CertificateParams::new(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
+    params.distinguished_name.push(DnType::CommonName, names[0]);
+    params.extended_key_usages = vec![purpose];
+    params.use_authority_key_identifier_extension = true;
+    Ok(params)
+}
+
+fn roots(authority: Option<&Authority>) -> RootCertStore {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(authority.map(|authority| CertificateDer::clone(authority.0.root.der())));
+    roots
 }
 
 /// Client settings that trust this authority and no other.
 pub fn trusting(authority: Option<&Authority>) -> Result<ClientConfig, rustls::Error> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authority.map(|authority| authority.root.clone()));
     Ok(ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
+        .with_root_certificates(roots(authority))
         .with_no_client_auth())
 }
 

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
@@ -15,11 +16,14 @@ use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
 use url::{Host, Url, form_urlencoded};
 
-use crate::event::{Headers, Parameters};
-use crate::tasks::TaskGroup;
-use crate::tls::Authority;
+use crate::event::{Event, Headers, Parameters};
+use crate::script::network::TlsVersion;
+use crate::tasks::{Stream, TaskGroup};
+use crate::tls::PROXIED_NAME;
 use crate::util::MAX_MESSAGE;
 
 /// A loopback port, bound before anything serves it so that its URL can be written into scripts.
@@ -53,13 +57,37 @@ pub struct ConnectionDropped;
 
 pub type HttpResult = Result<Response, ConnectionDropped>;
 
+/// The server's side of TLS.
+#[derive(Clone)]
+pub struct Tls {
+    pub acceptor: TlsAcceptor,
+    /// Is told how each handshake ended.
+    pub record: Arc<dyn Fn(Event) + Send + Sync>,
+}
+
+impl Tls {
+    async fn accept(&self, stream: Stream) -> Option<TlsStream<Stream>> {
+        let outcome = self.acceptor.accept(stream).await;
+        let session = outcome.as_ref().ok().map(|stream| stream.get_ref().1);
+        let version = session.and_then(|session| session.protocol_version());
+        (self.record)(Event::Tls {
+            version: version.map(|version| match version {
+                rustls::ProtocolVersion::TLSv1_2 => TlsVersion::V1_2,
+                _ => TlsVersion::V1_3,
+            }),
+            client_certificate: session.is_some_and(|session| session.peer_certificates().is_some()),
+            error: outcome.as_ref().err().map(io::Error::to_string),
+        });
+        outcome.ok()
+    }
+}
+
 /// Answers each request, with its body read, through `handle`.
-pub fn serve<H, F>(tasks: &TaskGroup, listener: Listener, tls: Option<&Authority>, handle: H)
+pub fn serve<H, F>(tasks: &TaskGroup, listener: Listener, tls: Option<Tls>, handle: H)
 where
     H: Fn(Parts, Bytes) -> F + Clone + Send + Sync + 'static,
     F: Future<Output = HttpResult> + Send + 'static,
 {
-    let tls = tls.map(Authority::acceptor);
     let accepting = tasks.accept(listener.socket.into(), move |stream| {
         let (tls, handle) = (tls.clone(), handle.clone());
         async move {
@@ -67,7 +95,7 @@ where
             match tls {
                 None => connection(stream, handle).await,
                 Some(tls) => {
-                    if let Ok(stream) = tls.accept(stream).await {
+                    if let Some(stream) = tls.accept(stream).await {
                         connection(stream, handle).await;
                     }
                 }
@@ -132,9 +160,10 @@ pub fn event_stream(body: Body) -> Response {
     ([(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")], body).into_response()
 }
 
+/// Whether the URL leads to this machine, for a mock or the stand-in browser.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
-        Some(Host::Domain(name)) => name.eq_ignore_ascii_case("localhost"),
+        Some(Host::Domain(name)) => name.eq_ignore_ascii_case("localhost") || name == PROXIED_NAME,
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,

@@ -5,46 +5,101 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use reqwest::redirect::{Attempt, Policy};
-use reqwest::{Certificate, Client, Response, StatusCode};
-use url::Url;
+use reqwest::{Certificate, Client, ClientBuilder, Identity, Response, StatusCode};
+use url::{Host, Url};
 
 use crate::failure::{Failure, root_cause};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_EXCERPT_BYTES: usize = 512;
 
-/// By the extra roots of a TLS client; `None` is the client for plain HTTP.
-static CLIENTS: Mutex<BTreeMap<Option<Option<PathBuf>>, Client>> = Mutex::new(BTreeMap::new());
+/// The PEM files of a certificate to present, and of its key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ClientCertificate {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
 
-/// A client for `url`. Only one for https pays for loading the system's certificates.
+/// All in which two clients differ.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Setup {
+    tls: bool,
+    /// No proxy could reach this machine's own servers.
+    is_local: bool,
+    extra_roots: Option<PathBuf>,
+    certificate: Option<ClientCertificate>,
+}
+
+static CLIENTS: Mutex<BTreeMap<Setup, Client>> = Mutex::new(BTreeMap::new());
+
+/// A client for `url`, which goes through the proxy that the environment names.
 pub(crate) fn client(url: &Url, extra_roots: Option<&Path>) -> Result<Client, Failure> {
+    client_presenting(None, url, extra_roots)
+}
+
+pub(crate) fn client_presenting(
+    certificate: Option<&ClientCertificate>,
+    url: &Url,
+    extra_roots: Option<&Path>,
+) -> Result<Client, Failure> {
     let tls = match url.scheme() {
-        "http" => None,
-        "https" => Some(extra_roots.map(Path::to_owned)),
+        "http" => false,
+        "https" => true,
         _ => return Err(Failure::InvalidUrl),
     };
+    let (extra_roots, certificate) = (extra_roots.map(Path::to_owned), certificate.cloned());
+    let setup = Setup { tls, is_local: is_loopback(url), extra_roots, certificate };
     let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(client) = clients.get(&tls) {
+    if let Some(client) = clients.get(&setup) {
         return Ok(client.clone());
     }
-    #[allow(deprecated, reason = "ring builds quickly and lacks only post-quantum key exchange")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    // No idle connections: a call sent on one that the server has just closed could not safely be sent again.
-    let builder = Client::builder().no_proxy().pool_max_idle_per_host(0).redirect(Policy::custom(redirect));
-    let builder = match &tls {
-        None => builder.tls_certs_only([]),
-        Some(None) => builder,
-        Some(Some(pem)) => builder.tls_certs_merge(certificates(pem)?),
-    };
-    let client = builder.build().map_err(|error| Failure::Unreachable(root_cause(&error)))?;
-    clients.insert(tls, client.clone());
+    let client = setup.build()?;
+    clients.insert(setup, client.clone());
     Ok(client)
 }
 
-fn certificates(pem: &Path) -> Result<Vec<Certificate>, Failure> {
-    let unusable = |cause: String| Failure::Unreachable(format!("{}: {cause}", pem.display()));
-    let bytes = std::fs::read(pem).map_err(|error| unusable(error.to_string()))?;
-    Certificate::from_pem_bundle(&bytes).map_err(|error| unusable(root_cause(&error)))
+impl Setup {
+    fn build(&self) -> Result<Client, Failure> {
+        #[allow(deprecated, reason = "ring builds quickly and lacks only post-quantum key exchange")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // No idle connections: a call sent on one that the server has just closed could not safely be sent again.
+        let mut builder = Client::builder().pool_max_idle_per_host(0).redirect(Policy::custom(redirect));
+        if self.is_local {
+            builder = builder.no_proxy();
+        }
+        // Only a client for https pays for loading the system's certificates.
+        builder = if self.tls { self.with_certificates(builder)? } else { builder.tls_certs_only([]) };
+        builder.build().map_err(|error| Failure::Unreachable(root_cause(&error)))
+    }
+
+    fn with_certificates(&self, mut builder: ClientBuilder) -> Result<ClientBuilder, Failure> {
+        if let Some(file) = &self.extra_roots {
+            let roots = Certificate::from_pem_bundle(&read(file)?).map_err(|error| unusable(file, &error))?;
+            builder = builder.tls_certs_merge(roots);
+        }
+        if let Some(ClientCertificate { certificate, key }) = &self.certificate {
+            let both = [read(certificate)?, read(key)?].join(&b'\n');
+            builder = builder.identity(Identity::from_pem(&both).map_err(|error| unusable(certificate, &error))?);
+        }
+        Ok(builder)
+    }
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+fn read(file: &Path) -> Result<Vec<u8>, Failure> {
+    std::fs::read(file).map_err(|error| unusable(file, &error))
+}
+
+fn unusable(file: &Path, error: &(dyn std::error::Error + 'static)) -> Failure {
+    Failure::Unreachable(format!("{}: {}", file.display(), root_cause(error)))
 }
 
 /// Follows only redirects that keep the method and body and show the headers to no other origin.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::credential::Credential;
+use crate::net::ClientCertificate;
 use crate::sampling::Sampler;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -76,13 +77,21 @@ pub struct Remote {
     pub headers_helper: Option<HeadersHelper>,
     /// A PEM file of certificates to trust beside the system's.
     pub extra_roots: Option<PathBuf>,
+    pub client_certificate: Option<ClientCertificate>,
     /// Where a sign-in is stored. No token is attached beside an `Authorization` header.
     pub credential: Option<Credential>,
 }
 
 impl Remote {
     pub fn new(url: impl Into<String>) -> Self {
-        Self { url: url.into(), headers: Vec::new(), headers_helper: None, extra_roots: None, credential: None }
+        Self {
+            url: url.into(),
+            headers: Vec::new(),
+            headers_helper: None,
+            extra_roots: None,
+            client_certificate: None,
+            credential: None,
+        }
     }
 }
 

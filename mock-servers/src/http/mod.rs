@@ -3,6 +3,7 @@
 mod body;
 mod legacy;
 mod modern;
+mod proxy;
 mod streamable;
 mod websocket;
 
@@ -20,7 +21,7 @@ use crate::request::Request;
 use crate::script::action::Action;
 use crate::script::rule::Trigger;
 use crate::tls::Authority;
-use crate::web::{self, ConnectionDropped, HttpResult, Listener};
+use crate::web::{self, ConnectionDropped, HttpResult, Listener, Tls};
 use body::DisconnectGuard;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,13 +35,28 @@ enum Endpoint {
 pub fn serve(server: &Arc<McpServer>, listener: Listener, authority: Option<&Authority>) {
     let (shared, tls) = (server.clone(), authority.is_some());
     let oauth_routes = oauth::router(server.script.oauth.as_deref());
-    web::serve(&server.tasks, listener, authority, move |parts, body| {
+    web::serve(&server.tasks, listener, authority.map(|authority| tls_of(server, authority)), move |parts, body| {
         handle(Request::new(shared.clone(), parts, body, tls), oauth_routes.clone(), tls)
     });
 }
 
+fn tls_of(server: &Arc<McpServer>, authority: &Authority) -> Tls {
+    let (server, options) = (server.clone(), server.script.http.tls);
+    let record = move |event| {
+        // Where TLS is not the subject, a line for each connection would only lengthen the timeline.
+        if options.is_some() || matches!(event, Event::Tls { error: Some(_), .. }) {
+            server.record(event);
+        }
+    };
+    Tls { acceptor: authority.acceptor(&options.unwrap_or_default()), record: Arc::new(record) }
+}
+
 /// Records a request, and its answer or that the host hung up first.
 async fn handle(mut request: Request, oauth_routes: Router, tls: bool) -> HttpResult {
+    let server = request.server.clone();
+    if let Some(options) = server.script.http.proxy.as_ref().filter(|_| proxy::is_for_a_proxy(&request)) {
+        return Ok(proxy::answer(options, request).await);
+    }
     let endpoint = endpoint(&request);
     let (method, path, rpc) = (request.parts.method.to_string(), request.path().to_owned(), request.rpc());
     request.server.record(Event::Http {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::content::Content;
+use super::network::{ProxyOptions, TlsOptions};
 use super::table::{Validate, Validated};
 use super::text::Tokens;
 use crate::util::ensure;
@@ -34,6 +35,12 @@ pub struct HttpOptions {
     pub headers: Validated<HeaderValues>,
     /// Legal but rare syntax to use in event streams.
     pub sse: Vec<SseQuirk>,
+    /// Serve HTTPS, in this way.
+    pub tls: Option<TlsOptions>,
+    /// Serve plain HTTP, although the mock has `oauth`.
+    pub plain: bool,
+    /// Be a forward proxy as well.
+    pub proxy: Option<ProxyOptions>,
 }
 
 impl HttpOptions {
@@ -47,6 +54,7 @@ impl Validate for HttpOptions {
         ensure(self.path.as_ref().is_none_or(|path| path.starts_with('/')), "`path` must begin with `/`")?;
         let names_session = self.endpoint.as_ref().is_none_or(|endpoint| endpoint.contains("%session%"));
         ensure(names_session, "`endpoint` must hold `%session%`")?;
+        ensure(!self.plain || self.tls.is_none(), "give `plain` or `tls`, not both")?;
         self.content().check()
     }
 }

@@ -7,6 +7,7 @@ pub mod http;
 pub mod input;
 pub mod methods;
 mod names;
+pub mod network;
 pub mod oauth;
 pub mod revision;
 pub mod rule;
@@ -35,6 +36,16 @@ impl Script {
     /// The name of every tool that the mock may come to list: at first, through `add_tools`, or in a scripted result.
     pub fn tool_names(&self) -> Vec<String> {
         distinct(self.0.tool_names())
+    }
+
+    /// How the mock is to speak TLS, if the script says.
+    pub fn tls(&self) -> Option<&network::TlsOptions> {
+        self.0.http.tls.as_ref()
+    }
+
+    /// Whether it serves an authorization server, which belongs on HTTPS, and has not asked for plain HTTP.
+    pub fn prefers_tls(&self) -> bool {
+        self.0.oauth.is_some() && !self.0.http.plain
     }
 
     /// Whether the script leaves the revisions to the default: all that begin with `initialize`.

@@ -17,6 +17,7 @@ use super::config::settings::Permissions;
 use super::config::source::Source;
 use super::error::Error;
 use crate::files::read_text;
+use crate::net::ClientCertificate;
 use crate::sandbox::Sandbox;
 
 #[derive(Debug)]
@@ -73,6 +74,11 @@ impl Host {
 
     pub fn extra_roots(&self) -> Option<PathBuf> {
         self.var("NODE_EXTRA_CA_CERTS").map(PathBuf::from)
+    }
+
+    pub fn client_certificate(&self) -> Option<ClientCertificate> {
+        let (certificate, key) = (self.var("CLAUDE_CODE_CLIENT_CERT")?, self.var("CLAUDE_CODE_CLIENT_KEY")?);
+        Some(ClientCertificate { certificate: certificate.into(), key: key.into() })
     }
 }
 

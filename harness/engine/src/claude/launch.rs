@@ -71,6 +71,7 @@ pub fn remote(host: &Host, config: &Config, server: &ConfiguredServer, entry: &e
             .collect(),
         headers_helper: helper(host, config, server, entry),
         extra_roots: host.extra_roots(),
+        client_certificate: host.client_certificate(),
         credential: signs_in(server.entry.kind).then(|| Credential {
             sandbox: host.sandbox.clone(),
             file: host.places.config_dir.join(".credentials.json"),

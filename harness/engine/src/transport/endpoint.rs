@@ -60,7 +60,7 @@ impl Endpoint {
         if let Some(secure) = url.scheme().strip_prefix("ws") {
             url.set_scheme(&format!("http{secure}")).map_err(|()| Failure::InvalidUrl)?;
         }
-        let client = net::client(&url, remote.extra_roots.as_deref())?;
+        let client = net::client_presenting(remote.client_certificate.as_ref(), &url, remote.extra_roots.as_deref())?;
         let mut written: Headers = remote.headers.iter().cloned().collect();
         if let Some(helper) = &remote.headers_helper {
             written.extend(run_helper(helper).await.unwrap_or_default());

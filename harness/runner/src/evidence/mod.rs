@@ -16,3 +16,4 @@ pub use self::record::{
 };
 pub use self::secrets::Secrets;
 pub use self::store::{CaseRecord, Manifest, RecordedHost, Store};
+pub use crate::os::Usage;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::bytes::Bytes;
 use super::event::Observed;
 use super::files::{FileState, Files, NotKept};
+use crate::os::Usage;
 use crate::plan::Bindings;
 use crate::results::{FailureKind, GivenFile};
 
@@ -98,6 +99,9 @@ pub struct StepEvidence {
     /// What its process's terminal showed at its end.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub screen: Option<Screen>,
+    /// What the host and all that it started held at its end. Taken only in a case that checks this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
     /// Its `until` held at some point. Later events cannot undo that.
     pub until_met: bool,
     /// Its checks held while servers were still stopping, so the runner did not wait for them.

@@ -18,7 +18,7 @@ use super::workspace::Workspace;
 use crate::error::{Doing, Result};
 use crate::evidence::{Stop, UnmetTrigger};
 use crate::parse::layout::Layout;
-use crate::parse::placeholder::{Meaning, Placeholder};
+use crate::parse::placeholder::{AUTHORITY, CLIENT_CERTIFICATE, CLIENT_KEY, Meaning, Placeholder};
 use crate::parse::scenario::{Case, Content, FileEntry};
 use crate::plan::{self, Action, Bindings, NoPlan, Plan, PlannedStep, PortUse, StepPrompt};
 use crate::results::GivenFile;
@@ -67,6 +67,7 @@ impl Fixture {
         let bindings = Bindings {
             sandbox: Layout::new(sandbox.path()),
             ports: ports.iter().map(|(purpose, port)| (purpose.clone(), port.number)).collect(),
+            https: plan::https_mocks(case, &host.profile),
             program: host.program.clone(),
             hostcheck: host.hostcheck.clone(),
             adapter_folder: host.adapter_folder.clone(),
@@ -131,13 +132,19 @@ impl Fixture {
         }
         for (purpose, port) in &mut self.ports {
             match (&*purpose, port.listener.take()) {
-                (PortUse::Mock(name), Some(listener)) => self.mocks[name].serve_http(listener, None),
-                (PortUse::MockOverTls(name), Some(listener)) => self.mocks[name].serve_http(listener, authority),
+                (PortUse::Mock(name) | PortUse::MockOverTls(name), Some(listener)) => {
+                    self.mocks[name].serve_http(listener, authority.filter(|_| self.bindings.serves_tls(purpose)))
+                }
                 (PortUse::Model, Some(listener)) => self.model.serve(listener),
                 _ => {}
             }
         }
-        authority.map_or(Ok(()), |authority| fs::write(layout.authority(), authority.certificate_pem()))
+        if let Some(authority) = authority {
+            fs::write(layout.below(AUTHORITY), authority.certificate_pem())?;
+            fs::write(layout.below(CLIENT_CERTIFICATE), authority.client_certificate_pem())?;
+            fs::write(layout.below(CLIENT_KEY), authority.client_key_pem())?;
+        }
+        Ok(())
     }
 
     /// Returns the file as a report shows it, if it has content to show.

@@ -12,7 +12,7 @@ use super::process::{MAX_OUTPUT_BYTES, Process};
 use super::supervisor::{Ending, Supervisor};
 use crate::disk::MIB;
 use crate::evidence::{Printed, Stop};
-use crate::os::{self, Workload};
+use crate::os::{self, Usage, Workload};
 use crate::parse::input::Input;
 use crate::parse::key::Key;
 use crate::parse::scenario::Signal;
@@ -77,6 +77,10 @@ impl HostProcesses {
     /// Whether any process of the case runs, or would if a core were free.
     pub fn want_a_core(&self) -> bool {
         os::backend().wants_a_core(Workload { thread: None, supervisor: Some(self.supervisor.pid()) })
+    }
+
+    pub fn usage(&self) -> Usage {
+        os::usage_below(self.supervisor.pid())
     }
 
     /// Makes what the terminals have handed over final.

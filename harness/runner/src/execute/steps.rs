@@ -34,6 +34,8 @@ impl<'a> StepRunner<'a> {
     /// Stops at the first step whose checks fail. Returns whether all held.
     pub async fn run_all(&mut self) -> Result<bool, Stop> {
         let steps = &self.fixture.plan.steps;
+        let mut tables = steps.iter().flat_map(|step| step.observation.nested_tables());
+        let reads_usage = tables.any(|(_, table)| table.reads_usage());
         for (index, step) in steps.iter().enumerate() {
             // A check of the whole run compares a file with what it held before the first step.
             let comparing = if index == 0 { &steps[..] } else { &steps[index..=index] };
@@ -45,6 +47,7 @@ impl<'a> StepRunner<'a> {
             tracing::debug!(step = index + 1, intent = step.name, "step begins");
 
             self.run_step(step).await?;
+            self.watcher.recorder.step_mut().usage = reads_usage.then(|| self.watcher.hosts.usage());
             let held = self.checks_hold(&step.observation, index + 1 == steps.len()).await?;
             self.watcher.recorder.end_step()?;
             self.watcher.hosts.mark();

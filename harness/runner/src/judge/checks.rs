@@ -1,7 +1,7 @@
 //! Holding a step's tables of checks against the evidence.
 
 use super::finding::Findings;
-use super::{events, files, mock, model, output, screen};
+use super::{events, files, mock, model, output, screen, usage};
 use crate::evidence::Evidence;
 use crate::parse::check::Checks;
 use crate::parse::key_path::KeyPath;
@@ -77,6 +77,7 @@ pub(super) fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Finding
     if table.reads_terminal() {
         screen::judge(table, at, step.screen.as_ref(), &mut findings);
     }
+    usage::judge(table, at, evidence, window.step, &mut findings);
     judge_journal(table, at, window, &mut findings);
     let since = if window.whole_run { 0 } else { window.step };
     files::judge(table, at, evidence, since..=window.step, &mut findings);

@@ -23,6 +23,7 @@ mod silence;
 mod snapshot;
 mod symptoms;
 mod timeline;
+mod usage;
 mod verdict;
 
 pub use self::checks::{goal_holds, until_holds};

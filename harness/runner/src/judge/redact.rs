@@ -58,7 +58,7 @@ fn replace_port(text: &str, port: u16, name: &str) -> String {
     for (start, _) in text.match_indices(&digits) {
         let (before, after) = (&text[..start], &text[start + digits.len()..]);
         let word = before.trim_end_matches([' ', ':', '=', '"']);
-        let is_port = ["127.0.0.1:", "localhost:", "]:", "%3A"].iter().any(|lead| before.ends_with(lead))
+        let is_port = ["127.0.0.1:", "localhost:", ".test:", "]:", "%3A"].iter().any(|lead| before.ends_with(lead))
             || ["port", "Port"].iter().any(|lead| word.ends_with(lead));
         if is_port && !after.starts_with(|next: char| next.is_ascii_digit()) {
             replaced.extend([&text[copied..start], name]);

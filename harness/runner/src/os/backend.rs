@@ -5,6 +5,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 /// Names a case's sandbox in the environment of its hosts, and so of most that they start.
 pub const SANDBOX_VARIABLE: &str = "HOSTCHECK_SANDBOX";
 
@@ -27,6 +29,15 @@ pub struct Footprint {
     pub memory_bytes: u64,
     /// What counts against the limit on processes, which on Linux is every thread.
     pub tasks: u64,
+}
+
+/// What the processes of a case hold at one moment.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    /// Resident memory.
+    pub memory_bytes: u64,
+    pub processes: u64,
+    pub open_files: u64,
 }
 
 /// What the machine, the container and the user's limits leave to this run.

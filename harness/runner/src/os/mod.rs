@@ -13,9 +13,9 @@ mod signals;
 mod terminal;
 mod upward;
 
-pub use self::backend::{CaseProcesses, Footprint, Limits, PrivateRoot, SANDBOX_VARIABLE, Workload};
-pub use self::portable::end_marked_processes;
-pub use self::resources::{is_disk_full, is_out_of_descriptors, raise_descriptor_limit};
+pub use self::backend::{CaseProcesses, Footprint, Limits, PrivateRoot, SANDBOX_VARIABLE, Usage, Workload};
+pub use self::portable::{end_marked_processes, usage_below};
+pub use self::resources::{is_disk_full, is_out_of_descriptors, limit, raise_descriptor_limit};
 pub use self::select::{BACKEND_VARIABLE, backend, check_backend_choice, run_probe};
 pub use self::signals::{PauseWatch, watch_for_interrupt};
 pub use self::terminal::{open_terminal, take_terminal};

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Resource, WaitOptions, getrlimit};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::backend::{Backend, CaseProcesses, Footprint, Limits, SANDBOX_VARIABLE, Workload};
+use super::backend::{Backend, CaseProcesses, Footprint, Limits, SANDBOX_VARIABLE, Usage, Workload};
 
 /// Reading the table takes milliseconds, and some systems count CPU time in steps of ten.
 const TABLE_LIFETIME: Duration = Duration::from_millis(50);
@@ -89,6 +89,19 @@ pub fn end_marked_processes(case: &CaseProcesses<'_>) -> Vec<String> {
         std::thread::sleep(Duration::from_millis(1));
     }
     names.into_values().collect()
+}
+
+/// Of this process's descendants. Those that have ended and were never collected count as processes too.
+pub fn usage_below(ancestor: i32) -> Usage {
+    let mut system = empty_table();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, basics().with_memory());
+    let mut tree = with_descendants(&system, HashSet::from([pid(ancestor)]));
+    tree.retain(|process| process.pid() != pid(ancestor));
+    Usage {
+        memory_bytes: tree.iter().map(|process| process.memory()).sum(),
+        processes: tree.len() as u64,
+        open_files: tree.iter().filter_map(|process| process.open_files()).sum::<usize>() as u64,
+    }
 }
 
 fn marked_processes<'a>(system: &'a mut System, case: &CaseProcesses<'_>) -> Vec<&'a Process> {

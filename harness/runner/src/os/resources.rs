@@ -1,7 +1,9 @@
 //! File descriptors and disk space, which every Unix counts in the same way.
 
 use std::fs::File;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -15,6 +17,22 @@ pub fn raise_descriptor_limit(wanted: u64) -> u64 {
         return raised;
     }
     current
+}
+
+/// Lowers the command's soft limits. A write beyond the size then fails, and does not end the process.
+#[expect(unsafe_code, reason = "a child's limits can only be set between fork and exec")]
+pub fn limit(command: &mut Command, file_size: Option<u64>, open_files: Option<u64>) {
+    let lower = move || {
+        for (resource, wanted) in [(Resource::Fsize, file_size), (Resource::Nofile, open_files)] {
+            let Rlimit { current, maximum } = getrlimit(resource);
+            setrlimit(resource, Rlimit { current: current.into_iter().chain(wanted).min(), maximum })?;
+        }
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls, and neither allocates nor locks.
+    unsafe { command.pre_exec(lower) };
 }
 
 /// Whether a mock could not take one more connection with its streams.

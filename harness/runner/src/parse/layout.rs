@@ -40,11 +40,6 @@ impl Layout {
         self.below(BROWSER)
     }
 
-    /// The certificate of the authority behind the mocks' TLS.
-    pub fn authority(&self) -> String {
-        self.below("mocks/authority.pem")
-    }
-
     /// What is in this folder appears in the host's `/etc`.
     pub fn etc(&self) -> PathBuf {
         self.root.join("system/etc")
@@ -73,8 +68,7 @@ impl Layout {
     /// The value of a placeholder that is a path in the sandbox on every host.
     pub fn path_of(&self, placeholder: Placeholder<'_>) -> Option<String> {
         match placeholder.meaning {
-            Meaning::Path(path) => Some(self.below(path)),
-            Meaning::Authority => Some(self.authority()),
+            Meaning::Path(path) | Meaning::TlsFile(path) => Some(self.below(path)),
             Meaning::MockCommand => Some(self.mock(placeholder.label)),
             _ => None,
         }

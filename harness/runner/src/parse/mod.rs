@@ -14,6 +14,7 @@ pub mod key;
 pub mod key_path;
 pub mod layout;
 pub mod ledger;
+pub mod limits;
 pub mod merge;
 pub mod one_or_many;
 pub mod placeholder;

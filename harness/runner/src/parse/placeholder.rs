@@ -36,7 +36,10 @@ pub enum Place {
 pub enum Meaning {
     /// This path below the sandbox.
     Path(&'static str),
-    Authority,
+    /// This file below the sandbox, which is there only in a case with TLS.
+    TlsFile(&'static str),
+    /// So many letters.
+    Fill,
     OpenBraces,
     Model,
     ClosedPort,
@@ -67,6 +70,8 @@ pub enum Label {
     Any,
     Mock,
     Scope,
+    /// A number, up to `MAX_FILL`.
+    Length,
 }
 
 use Meaning::{Local, Path};
@@ -90,7 +95,10 @@ const TABLE: &[(&str, Label, Meaning, &[Place])] = &[
     ("system", Label::None, Path("system"), EVERYWHERE),
     ("open", Label::None, Meaning::OpenBraces, EVERYWHERE),
     ("browser", Label::None, Path(BROWSER), BOTH),
-    ("ca", Label::None, Meaning::Authority, BOTH),
+    ("ca", Label::None, Meaning::TlsFile(AUTHORITY), BOTH),
+    ("client_cert", Label::None, Meaning::TlsFile(CLIENT_CERTIFICATE), BOTH),
+    ("client_key", Label::None, Meaning::TlsFile(CLIENT_KEY), BOTH),
+    ("fill", Label::Length, Meaning::Fill, &[Scenario]),
     ("model", Label::None, Meaning::Model, BOTH),
     ("closed_port", Label::None, Meaning::ClosedPort, BOTH),
     ("free_port", Label::Optional, Meaning::FreePort, BOTH),
@@ -133,6 +141,11 @@ const TABLE: &[(&str, Label, Meaning, &[Place])] = &[
 
 /// The stand-in browser's path below the sandbox.
 pub const BROWSER: &str = "bin/xdg-open";
+/// Likewise for the certificate of the authority behind the mocks' TLS, and for a client's certificate and key.
+pub const AUTHORITY: &str = "mocks/authority.pem";
+pub const CLIENT_CERTIFICATE: &str = "mocks/client.pem";
+pub const CLIENT_KEY: &str = "mocks/client.key";
+const MAX_FILL: usize = 1_000_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Placeholder<'a> {
@@ -149,10 +162,15 @@ impl<'a> Placeholder<'a> {
         let takes_label = |kind: Label| match (kind, label) {
             (Label::Optional, _) | (Label::None, None) | (Label::Any | Label::Mock, Some(_)) => true,
             (Label::Scope, Some(label)) => label.parse::<Scope>().is_ok(),
+            (Label::Length, Some(label)) => label.parse().is_ok_and(|length: usize| length <= MAX_FILL),
             _ => false,
         };
         let &(_, label_kind, meaning, places) = TABLE.iter().find(|row| row.0 == word && takes_label(row.1))?;
         Some(Self { meaning, label: label.unwrap_or_default(), label_kind, places })
+    }
+
+    pub fn is_tls_file(name: &str) -> bool {
+        Placeholder::named(name).is_some_and(|found| matches!(found.meaning, Meaning::TlsFile(_)))
     }
 
     /// Fails unless the name is valid in one of these places.
@@ -163,6 +181,7 @@ impl<'a> Placeholder<'a> {
             let known = TABLE.iter().filter(|row| is_valid(row.3)).flat_map(|&(word, kind, ..)| match kind {
                 Label::None | Label::Optional => vec![word.to_owned()],
                 Label::Any | Label::Mock => vec![format!("{word}.{label}")],
+                Label::Length => vec![format!("{word}.{MAX_FILL}")],
                 Label::Scope => [Scope::User, Scope::Project].map(|scope| format!("{word}.{scope}")).into(),
             });
             format!("there is no placeholder `{name}` here{}", suggestion(name, known))

@@ -12,6 +12,7 @@ use crate::parse::adapter::Answer;
 use crate::parse::expression::Expression;
 use crate::parse::fill::{Fill, Filled, Lookup, fill_by_rebuilding, fill_fields, holds_no_text};
 use crate::parse::input::Input;
+use crate::parse::limits::ProcessLimits;
 use crate::parse::scenario::{Browse, Choice, FileEntry, Observation, Signal};
 use crate::parse::terminal::Size;
 
@@ -146,6 +147,7 @@ pub struct Launch {
     /// Later steps may type into it, so its input stays open.
     pub takes_typing: bool,
     pub terminal: Option<Size>,
+    pub limits: Option<ProcessLimits>,
     pub answers: Vec<Answer>,
     pub stop_at_model: bool,
     /// Visit the URL that it prints.
@@ -166,6 +168,7 @@ fill_fields!(Launch {
     input,
     takes_typing,
     terminal,
+    limits,
     answers,
     stop_at_model,
     browse,

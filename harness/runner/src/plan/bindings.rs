@@ -11,6 +11,9 @@ use crate::parse::placeholder::{Meaning, Placeholder};
 pub struct Bindings {
     pub sandbox: Layout,
     pub ports: Vec<(PortUse, u16)>,
+    /// The mocks whose usual port serves HTTPS.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub https: Vec<String>,
     /// The host's executable.
     pub program: PathBuf,
     /// This executable.
@@ -25,8 +28,8 @@ pub struct Bindings {
 
 impl Bindings {
     /// For planning a case that is not about to run.
-    pub fn sample(ports: Vec<PortUse>) -> Self {
-        Self { sandbox: Layout::sample(), ports: ports.into_iter().zip(20_000..).collect(), ..Self::default() }
+    pub fn sample(ports: Vec<PortUse>, https: Vec<String>) -> Self {
+        Self { sandbox: Layout::sample(), ports: ports.into_iter().zip(20_000..).collect(), https, ..Self::default() }
     }
 
     pub fn port(&self, purpose: &PortUse) -> Option<u16> {
@@ -34,7 +37,14 @@ impl Bindings {
     }
 
     pub fn uses_tls(&self) -> bool {
-        self.ports.iter().any(|(purpose, _)| matches!(purpose, PortUse::MockOverTls(_)))
+        self.ports.iter().any(|(purpose, _)| self.serves_tls(purpose))
+    }
+
+    pub fn serves_tls(&self, purpose: &PortUse) -> bool {
+        match purpose {
+            PortUse::Mock(mock) => self.https.contains(mock),
+            other => matches!(other, PortUse::MockOverTls(_)),
+        }
     }
 }
 

@@ -12,10 +12,10 @@ use super::host::HostProfile;
 use super::interfaces;
 use super::resolver::{Locals, Resolver};
 use super::skip::SkipReason;
-use crate::parse::adapter::InterfaceName;
-use crate::parse::placeholder::{Meaning, Placeholder};
+use crate::parse::adapter::{InterfaceName, SettingName};
+use crate::parse::placeholder::Placeholder;
 use crate::parse::rulebook::Rulebook;
-use crate::parse::scenario::{Case, Content, FileEntry, HostCommand, Intent, Observation, Request, Step};
+use crate::parse::scenario::{Case, Content, FileEntry, HostCommand, Intent, MockScript, Observation, Request, Step};
 
 #[derive(Debug)]
 pub enum NoPlan {
@@ -31,6 +31,17 @@ pub fn ports_needed(case: &Case, host: &HostProfile) -> Vec<PortUse> {
     let names = case.placeholders.iter().chain(&host.placeholders).chain(&of_servers);
     let ports: IndexSet<PortUse> = names.filter_map(|name| PortUse::of(Placeholder::named(name)?)).collect();
     ports.into_iter().collect()
+}
+
+/// The mocks whose usual port serves HTTPS: those that ask for it, and each authorization server of a portable case
+/// if the host can be given our authority. A scenario that names a mock's port spells the scheme itself.
+pub fn https_mocks(case: &Case, host: &HostProfile) -> Vec<String> {
+    let is_trusted = case.dialect.is_none() && host.adapter.setting.contains_key(&SettingName::Authority);
+    let names_port = |mock: &str| case.placeholders.contains(&format!("port.{mock}"));
+    let mocks = case.mocks.iter().filter(|(name, MockScript { script, .. })| {
+        script.tls().is_some() || (is_trusted && script.prefers_tls() && !names_port(name))
+    });
+    mocks.map(|(name, _)| name.clone()).collect()
 }
 
 /// Every reason why the host cannot run the case, as far as they are known without measuring it.
@@ -49,7 +60,8 @@ pub fn reasons_to_skip(case: &Case, host: &HostProfile, rulebook: &Rulebook) -> 
             reasons.push(SkipReason::TooOld { rule: rule.id.clone(), since, version: host.shown_version().into() });
         }
     }
-    if let Err(NoPlan::Skip(of_adapter)) = plan(case, host, &Bindings::sample(ports_needed(case, host))) {
+    let bindings = Bindings::sample(ports_needed(case, host), https_mocks(case, host));
+    if let Err(NoPlan::Skip(of_adapter)) = plan(case, host, &bindings) {
         reasons.extend(of_adapter);
     }
     reasons
@@ -69,6 +81,9 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
 
     let (mut config, mut files) = (Config::new(resolver), Vec::new());
     if case.dialect.is_none() {
+        if bindings.uses_tls() {
+            config.trust_our_authority(case.mocks.values().any(|mock| mock.script.tls().is_some()));
+        }
         let signed_in: Vec<_> = case.steps.iter().filter_map(signed_in_server).collect();
         config.add_servers(&setup, &case.steps.iter().flat_map(servers_given_later).collect::<Vec<_>>(), &signed_in);
         files.push(FileEntry::new(bindings.sandbox.below("project"), Content::Repository));
@@ -87,11 +102,10 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
     let goal = config.resolver.filled(&case.goal);
     finish(config.resolver)?;
 
-    let is_authority = |name: &String| Placeholder::named(name).is_some_and(|it| it.meaning == Meaning::Authority);
     Ok(Plan {
         files,
         scripts,
-        needs_authority: bindings.uses_tls() || case.placeholders.iter().any(is_authority),
+        needs_authority: bindings.uses_tls() || case.placeholders.iter().any(|name| Placeholder::is_tls_file(name)),
         steps,
         goal,
         waiting: Duration::from_secs_f64(case.waits_s),

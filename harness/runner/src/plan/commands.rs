@@ -187,6 +187,7 @@ impl<'a> Commands<'a, '_> {
             input: options.input.clone().or(command.input.as_ref().map(|input| resolver.text(input, &locals))),
             takes_typing: options.background.is_some(),
             terminal,
+            limits: options.limits,
             stop_at_model: command.stop_at_model,
             browse: command.browse,
             dialogue: None,

@@ -20,6 +20,8 @@ pub struct Config<'a> {
     /// The content of each file, by its path.
     documents: IndexMap<String, Value>,
     env: Environment,
+    /// What settings add to each server's entry.
+    of_every_entry: Value,
     /// The arguments that settings ask for.
     pub options: Vec<String>,
     pub login_options: Vec<String>,
@@ -37,8 +39,9 @@ impl<'a> Config<'a> {
         ];
         let mut env = Environment::from(always.map(|(name, value)| (name.to_owned(), value)));
         env.extend(resolver.bindings.passed_env.clone());
+        let (documents, of_every_entry) = (IndexMap::new(), Map::new().into());
         let mut config =
-            Self { resolver, documents: IndexMap::new(), env, options: Vec::new(), login_options: Vec::new() };
+            Self { resolver, documents, env, of_every_entry, options: Vec::new(), login_options: Vec::new() };
         config.env = config.changed_env(&adapter.env, &Locals::new());
         config.merge_files(&adapter.file, &Locals::new());
         config
@@ -97,9 +100,18 @@ impl<'a> Config<'a> {
         self.table(&setting.entry, locals)
     }
 
+    /// For a portable case with TLS. One that only names `{{tls.NAME}}` may also rely on the adapter's `{{ca}}`.
+    pub fn trust_our_authority(&mut self, is_required: bool) {
+        if is_required {
+            self.resolver.require(self.resolver.adapter.setting.get(&SettingName::Authority), "setting.authority");
+        }
+        self.of_every_entry = self.apply(SettingName::Authority, None, &Locals::new());
+    }
+
     /// Writes the servers of a portable case, but for those that its steps add. Steps sign in to `signed_in`.
     pub fn add_servers(&mut self, setup: &Setup, added_later: &[&str], signed_in: &[&str]) {
-        let mut of_every_entry = self.apply(SettingName::Portable, None, &Locals::new());
+        let mut of_every_entry = self.of_every_entry.clone();
+        merge(&mut of_every_entry, self.apply(SettingName::Portable, None, &Locals::new()), Lists::Join);
         if setup.trusted != Some(false) {
             merge(&mut of_every_entry, self.apply(SettingName::Trust, None, &Locals::new()), Lists::Join);
         }
@@ -241,6 +253,7 @@ fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName,
         (SettingName::Approve, flag(server.approved != Some(false))),
         (SettingName::Oauth, flag(signs_in)),
         (SettingName::Disabled, flag(server.enabled == Some(false))),
+        (SettingName::ClientCertificate, flag(server.client_certificate)),
         (SettingName::Required, flag(server.required)),
         (SettingName::Cwd, value(server.cwd.as_deref().map(Value::from))),
         (SettingName::ClientId, value(server.client_id.as_deref().map(Value::from))),

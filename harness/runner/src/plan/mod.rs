@@ -15,7 +15,7 @@ mod skip;
 
 pub use self::action::{AcpStart, Action, Dialogue, Exchange, Launch, Plan, PlannedStep, Readiness, StepPrompt};
 pub use self::bindings::{Bindings, PortUse};
-pub use self::build::{NoPlan, goal, observations, plan, ports_needed, reasons_to_skip};
+pub use self::build::{NoPlan, goal, https_mocks, observations, plan, ports_needed, reasons_to_skip};
 pub use self::host::HostProfile;
 pub use self::interfaces::lists_servers;
 pub use self::resolver::Resolver;

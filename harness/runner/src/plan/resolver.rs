@@ -62,11 +62,17 @@ impl<'a> Resolver<'a> {
         let (placeholder, bindings) = (Placeholder::named(name)?, self.bindings);
         let path = |path: &Path| Some(path.to_string_lossy().into_owned());
         match placeholder.meaning {
-            Meaning::Path(_) | Meaning::Authority | Meaning::MockCommand => bindings.sandbox.path_of(placeholder),
+            Meaning::Path(_) | Meaning::TlsFile(_) | Meaning::MockCommand => bindings.sandbox.path_of(placeholder),
             Meaning::OpenBraces => Some("{{".to_owned()),
+            Meaning::Fill => Some("x".repeat(placeholder.label.parse().ok()?)),
             Meaning::Model => Some(format!("http://127.0.0.1:{}", self.port(placeholder)?)),
             Meaning::ClosedPort | Meaning::FreePort => Some(self.port(placeholder)?.to_string()),
-            Meaning::MockAddress { before, after, .. } => Some(format!("{before}{}{after}", self.port(placeholder)?)),
+            Meaning::MockAddress { tls, before, after } => {
+                let address = format!("{before}{}{after}", self.port(placeholder)?);
+                let is_secured = !tls && bindings.https.iter().any(|mock| mock == placeholder.label);
+                // `http` becomes `https`, and `ws` becomes `wss`.
+                Some(if is_secured { address.replacen("://", "s://", 1) } else { address })
+            }
             Meaning::ScopePath => self.scope_path(placeholder.label.parse().ok()?),
             Meaning::ScopeName => Some(self.scope_path(placeholder.label.parse().ok()?)?.rsplit('/').next()?.into()),
             Meaning::Reference => self.reference(placeholder.label),
@@ -107,8 +113,8 @@ impl<'a> Resolver<'a> {
             return Ok(value.clone());
         }
         // Making an authority costs more than the rest of a case, so only cases with TLS get one.
-        let is_authority = Placeholder::named(name).is_some_and(|found| found.meaning == Meaning::Authority);
-        Ok(if is_authority && !self.bindings.uses_tls() { None } else { self.value(name).map(Value::from) })
+        let is_absent = Placeholder::is_tls_file(name) && !self.bindings.uses_tls();
+        Ok(if is_absent { None } else { self.value(name).map(Value::from) })
     }
 
     /// Fills a value of the adapter.

@@ -98,8 +98,8 @@ impl Supervisor {
         attachment: Attachment,
         streams: [BorrowedFd<'_>; 3],
     ) -> io::Result<i32> {
-        let Launch { program, args, env, cwd, .. } = launch.clone();
-        match self.ask(&Request::Start { program, args, env, cwd, attachment }, &streams).await? {
+        let Launch { program, args, env, cwd, limits, .. } = launch.clone();
+        match self.ask(&Request::Start { program, args, env, cwd, attachment, limits }, &streams).await? {
             Reply::Started(pid) => Ok(pid),
             _ => Err(io::ErrorKind::InvalidData.into()),
         }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::parse::limits::ProcessLimits;
+
 /// The hidden subcommand that starts a supervisor.
 pub const COMMAND: &str = "internal-supervisor";
 
@@ -16,7 +18,14 @@ pub enum Request {
     /// Shows this folder's entries in `/etc`.
     PrivateEtc(PathBuf),
     /// Comes with the standard input, output and error.
-    Start { program: PathBuf, args: Vec<String>, env: BTreeMap<String, String>, cwd: String, attachment: Attachment },
+    Start {
+        program: PathBuf,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+        cwd: String,
+        attachment: Attachment,
+        limits: Option<ProcessLimits>,
+    },
     /// Ends every process of the case.
     Clear,
 }

@@ -101,10 +101,13 @@ impl State {
                 return Ok(None);
             }
             Request::PrivateEtc(own) => os::backend().mount_private_etc(&own).map(|()| Reply::Mounted)?,
-            Request::Start { program, args, env, cwd, attachment } => {
+            Request::Start { program, args, env, cwd, attachment, limits } => {
                 let [stdin, stdout, stderr] = <[OwnedFd; 3]>::try_from(streams).map_err(|_| Errno::MFILE)?;
                 let mut command = Command::new(program);
                 command.args(args).env_clear().envs(env).current_dir(cwd).stdin(stdin).stdout(stdout).stderr(stderr);
+                if let Some(limits) = limits {
+                    os::limit(&mut command, limits.file_size, limits.open_files);
+                }
                 Reply::Started(self.start(command, attachment)?.as_raw_pid())
             }
             Request::Clear => Reply::Cleared(self.clear()),

@@ -97,6 +97,8 @@ pub enum SettingName {
     Trust,
     Approve,
     Oauth,
+    Authority,
+    ClientCertificate,
     Disabled,
     Required,
     Cwd,

@@ -108,8 +108,8 @@ fn places(section: &str, name: &str) -> &'static [Place] {
 fn setting_places(name: SettingName) -> &'static [Place] {
     use SettingName::*;
     match name {
-        Portable | Trust => &[],
-        Approve | Oauth | Disabled | Required => &[Place::OfServer],
+        Portable | Trust | Authority => &[],
+        Approve | Oauth | ClientCertificate | Disabled | Required => &[Place::OfServer],
         Cwd | ClientId | CallbackPort => &[Place::OfServer, Place::ValueSetting],
         ToolTimeout | StartupTimeout => &[Place::OfServer, Place::TimeoutSetting],
         Deny => &[Place::OfServer, Place::DenySetting],

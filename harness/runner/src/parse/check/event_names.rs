@@ -1,6 +1,6 @@
 //! What the journal's kinds of event are called in a sentence.
 
-const NAMES: [(&str, &str); 31] = [
+const NAMES: &[(&str, &str)] = &[
     ("start", "start of a server"),
     ("launcher", "start of a launcher"),
     ("eof", "end of a server's input"),
@@ -11,6 +11,8 @@ const NAMES: [(&str, &str); 31] = [
     ("unreadable", "unreadable input"),
     ("malformed", "malformed message"),
     ("skipped", "skipped action of a mock"),
+    ("tls", "TLS handshake"),
+    ("proxy", "request to a proxy"),
     ("http", "HTTP request"),
     ("http_response", "HTTP response"),
     ("refused", "refused HTTP request"),

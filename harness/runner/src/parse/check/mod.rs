@@ -7,9 +7,11 @@ mod event_names;
 mod pattern;
 mod table;
 mod text;
+mod usage;
 mod wording;
 
 pub use self::count::Count;
 pub use self::event::{EventCheck, EventPattern, Landmark};
 pub use self::pattern::Pattern;
 pub use self::table::{Checks, FileCheck, MockCheck, ModelCheck, ResultCheck};
+pub use self::usage::UsageCheck;

@@ -10,6 +10,7 @@ use super::count::Count;
 use super::event::EventCheck;
 use super::pattern::Pattern;
 use super::text::Text;
+use super::usage::UsageCheck;
 use crate::parse::fill::fill_fields;
 use crate::parse::key_path::KeyPath;
 use crate::parse::one_or_many::OneOrMany;
@@ -27,6 +28,10 @@ pub struct Checks {
     pub exit: Option<Count>,
     /// How long the step took.
     pub ms: Option<Count>,
+    /// What the running host and all that it started hold at the end of the step.
+    pub usage: UsageCheck,
+    /// How much more they hold than at the end of the step before, or with `whole_run` of the first.
+    pub growth: UsageCheck,
     /// Standard output followed by standard error.
     pub output: Option<Text>,
     pub stdout: Option<Text>,
@@ -59,6 +64,8 @@ fill_fields!(Checks {
     whole_run,
     exit,
     ms,
+    usage,
+    growth,
     output,
     stdout,
     stderr,
@@ -101,11 +108,15 @@ impl Checks {
         self.screen.is_some() || self.window_title.is_some() || self.clipboard.is_some()
     }
 
+    pub fn reads_usage(&self) -> bool {
+        self.usage.checks_something() || self.growth.checks_something()
+    }
+
     pub fn checks_nothing(&self) -> bool {
         let of_process = self.exit.is_some() || self.ms.is_some() || self.reads_output() || self.reads_terminal();
         let of_journal = !self.mock.is_empty() || self.model.is_some() || !self.event.is_empty();
         let of_files = !self.file.is_empty() || !self.not_on_disk.is_empty();
-        !(of_process || of_journal || of_files) && self.any.is_empty()
+        !(of_process || of_journal || of_files || self.reads_usage()) && self.any.is_empty()
     }
 
     /// Whether a host that does not talk to the scripted model cannot be judged by this table.

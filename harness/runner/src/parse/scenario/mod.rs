@@ -13,7 +13,7 @@ mod validate;
 mod variants;
 mod written;
 
-pub use self::case::{Case, Era, Os, Setup};
+pub use self::case::{Case, Era, MockScript, Os, Setup};
 pub use self::control::uncontrolled_absences;
 pub use self::file::{Content, FileEntry};
 pub use self::load::{Context, load};

@@ -34,6 +34,8 @@ pub struct ServerEntry {
     pub client_id: Option<String>,
     /// A number, or a placeholder such as `{{free_port}}`.
     pub callback_port: Option<Value>,
+    /// The host is given a certificate to present to it.
+    pub client_certificate: bool,
     /// Tools that the host is told to refuse.
     pub deny: Vec<String>,
     /// `false` leaves out the adapter's `approve` setting.
@@ -63,6 +65,7 @@ fill_fields!(ServerEntry {
     startup_timeout_ms,
     client_id,
     callback_port,
+    client_certificate,
     deny,
     approved,
     oauth,

@@ -15,6 +15,7 @@ use crate::parse::expression::Expression;
 use crate::parse::fill::{Fill, Filled, Lookup, fill_fields};
 use crate::parse::input::Input;
 use crate::parse::key_path::KeyPath;
+use crate::parse::limits::ProcessLimits;
 use crate::parse::terminal::Terminal;
 
 #[derive(Clone, Debug)]
@@ -81,11 +82,12 @@ pub struct LaunchOptions {
     pub cwd: Option<String>,
     pub input: Option<String>,
     pub terminal: Option<Terminal>,
+    pub limits: Option<ProcessLimits>,
     /// The name under which the process stays running after its step.
     pub background: Option<String>,
 }
 
-fill_fields!(LaunchOptions { args, env, cwd, input, terminal, background });
+fill_fields!(LaunchOptions { args, env, cwd, input, terminal, limits, background });
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -87,7 +87,8 @@ fn check_step(step: &Step, running: &[&str]) -> Result<(), Mistake> {
         require(running.contains(&name.as_str()), &at.key("session"), "no earlier step leaves this one running")?;
     }
     let mut awaited = observation.until.iter().flat_map(|until| until.with_alternatives(KeyPath::default()));
-    require(awaited.all(|(_, table)| table.ms.is_none()), &at.key("until"), "`until` waits for events, not for `ms`")?;
+    let is_of_events = awaited.all(|(_, table)| table.ms.is_none() && !table.reads_usage());
+    require(is_of_events, &at.key("until"), "`until` waits for events, not for `ms`, `usage` or `growth`")?;
     match &step.intent {
         Intent::Start(_, options) => check_paths(&options.cwd, &at.key("cwd"))?,
         Intent::Request(_)

@@ -20,6 +20,7 @@ use crate::parse::expression::Expression;
 use crate::parse::input::Input;
 use crate::parse::key::Key;
 use crate::parse::key_path::{KeyPath, Mistake, require};
+use crate::parse::limits::ProcessLimits;
 use crate::parse::one_or_many::OneOrMany;
 use crate::parse::terminal::Terminal;
 
@@ -145,6 +146,8 @@ pub struct WrittenStep {
     input: Option<String>,
     /// Start the host on a terminal.
     terminal: Option<Terminal>,
+    /// Start the host under these limits.
+    limits: Option<ProcessLimits>,
     /// Leave the process running under this name.
     background: Option<String>,
     /// The running process that the step addresses.
@@ -185,17 +188,17 @@ impl WrittenStep {
         require(!has_two_scripts, &at.key("calls"), "give `calls` or `turn.calls`, not both")?;
 
         let mut intent = self.take_intent().map_err(|cause| (at.clone(), cause))?;
-        let Self { args, env, cwd, input, terminal, background, session, until, .. } = self;
+        let Self { args, env, cwd, input, terminal, limits, background, session, until, .. } = self;
         if let Intent::Start(command, options) = &mut intent {
             require(session.is_none(), &at.key("session"), "this step starts a process; use `background`")?;
             let stays_running = matches!(command, HostCommand::Open(_)) || until.is_some();
             let background = background.or(stays_running.then(|| "main".to_owned()));
-            *options = LaunchOptions { args, env, cwd, input, terminal, background };
+            *options = LaunchOptions { args, env, cwd, input, terminal, limits, background };
         } else {
             let has_lists = !args.is_empty() || !env.is_empty();
-            let has_options =
-                has_lists || cwd.is_some() || input.is_some() || terminal.is_some() || background.is_some();
-            let cause = "only a step that starts the host takes args, env, cwd, input, terminal and background";
+            let has_texts = cwd.is_some() || input.is_some() || background.is_some();
+            let has_options = has_lists || has_texts || terminal.is_some() || limits.is_some();
+            let cause = "only a step that starts the host takes args, env, cwd, input, terminal, limits and background";
             require(!has_options, at, cause)?;
         }
         let Self { calls, capture, given, expect, golden, golden_files, .. } = self;

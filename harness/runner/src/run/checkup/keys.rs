@@ -81,6 +81,13 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
     match name {
         // These only let other things work, and those are tried.
         SettingName::Portable | SettingName::Trust | SettingName::Approve | SettingName::Oauth => Vec::new(),
+        SettingName::Authority => {
+            one("a server is reached over HTTPS", scenario(Transport::Http, "http.tls = {}", "", IS_LISTED))
+        }
+        SettingName::ClientCertificate => {
+            let (mock, server) = ("http.tls.client_certificate = true", "client_certificate = true");
+            one("a certificate is presented", scenario(Transport::Http, mock, server, IS_LISTED))
+        }
         SettingName::Disabled => {
             let steps = format!("{beside_another}\nexpect.mock = {{ other.listed = true, probe.started = false }}");
             one("a disabled server is left alone", scenario(transport, "", "enabled = false", &steps))
