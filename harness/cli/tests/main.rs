@@ -20,6 +20,7 @@ mod mock;
 mod modules;
 mod muse_halves;
 mod names;
+mod network_and_limits;
 mod outputs;
 mod pypi;
 mod record;

@@ -2,6 +2,7 @@
 
 mod model;
 mod modern;
+mod network;
 mod oauth;
 mod script;
 mod streamable;

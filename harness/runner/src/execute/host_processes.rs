@@ -37,6 +37,8 @@ pub struct Started {
     pub acp: Option<AcpClient>,
     /// A signal that ends it is then no crash.
     was_signalled: bool,
+    /// Its step has limited the size of its files. Some runtimes die of that limit, which is then no crash either.
+    has_size_limit: bool,
 }
 
 impl HostProcesses {
@@ -53,7 +55,8 @@ impl HostProcesses {
             Some(Dialogue::Acp(start)) => (None, Some(AcpClient::new(start, &launch.cwd))),
             None => (None, None),
         };
-        self.started.push(Started { process, readiness, acp, was_signalled: false });
+        let has_size_limit = launch.limits.is_some_and(|limits| limits.file_size.is_some());
+        self.started.push(Started { process, readiness, acp, was_signalled: false, has_size_limit });
         if let Some(name) = &launch.background {
             self.named.insert(name.clone(), index);
             self.latest_named = Some(index);
@@ -156,6 +159,7 @@ impl HostProcesses {
                 return Err(Stop::fault(FailureKind::Flood, message));
             }
             match self.ending(index).filter(|_| !started.was_signalled) {
+                Some(Ending::Signal(libc::SIGXFSZ)) if started.has_size_limit => {}
                 Some(Ending::Signal(libc::SIGXCPU | libc::SIGXFSZ)) => {
                     return Err(Stop::Error(
                         "the host met your limit on CPU time or on file size; see `ulimit`".into(),

@@ -19,7 +19,7 @@ pub fn raise_descriptor_limit(wanted: u64) -> u64 {
     current
 }
 
-/// Lowers the command's soft limits. A write beyond the size then fails, and does not end the process.
+/// Lowers the command's soft limits. A write beyond the size then fails, unless the program takes back its signal.
 #[expect(unsafe_code, reason = "a child's limits can only be set between fork and exec")]
 pub fn limit(command: &mut Command, file_size: Option<u64>, open_files: Option<u64>) {
     let lower = move || {
