@@ -77,7 +77,8 @@ fn leaking(fault: &str) -> String {
 #[test]
 fn a_host_that_leaks_over_a_session_fails() {
     blames("mcp.limits.connections", "limits/connections", &leaking("for _ in {1..20}; do exec {it}</dev/null; done"));
-    blames("mcp.limits.reconnect", "limits/reconnect", &leaking("{ sleep 600 & }"));
+    blames("mcp.limits.connections", "limits/connections", &leaking("for _ in {1..6}; do sleep 600 & done"));
+    blames("mcp.limits.reconnect", "limits/reconnect", &leaking("{ sleep 600 | ../mocks/docs & }"));
     let hoard =
         "read -r < <(python3 -c 'import time; kept = b\"x\" * (150 << 20); print(flush=True); time.sleep(600)')";
     blames("mcp.limits.stderr-memory", "limits/stderr-memory --slow", &leaking(hoard));
