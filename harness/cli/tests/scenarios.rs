@@ -3,6 +3,15 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
+/// The adapter's features, without the one that switches on the scenarios of the engine's own choices. Those were written
+/// from the engine, so they would catch its mutants and say nothing of what the corpus finds in another host.
+fn promises_of(host: &str) -> Vec<String> {
+    let text = fs::read_to_string(format!("{}/harness/hosts/{host}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let adapter: toml::Table = text.parse().unwrap();
+    let features = adapter["features"].as_array().unwrap().iter().map(|feature| feature.as_str().unwrap().to_owned());
+    features.filter(|feature| !feature.ends_with(".engine-choices")).collect()
+}
+
 #[test]
 fn the_engine_meets_every_explicit_check() {
     let folder = tempfile::tempdir().unwrap();
@@ -11,7 +20,8 @@ fn the_engine_meets_every_explicit_check() {
     let mut known = String::new();
     for host in ["engine-muse", "engine-claude"] {
         let adapter = format!("{host}.toml");
-        fs::write(folder.path().join(&adapter), format!("extends = '{host}'\ngoldens_required = false")).unwrap();
+        let text = format!("extends = '{host}'\ngoldens_required = false\nfeatures = {:?}", promises_of(host));
+        fs::write(folder.path().join(&adapter), text).unwrap();
         run.args(["--host", &adapter]);
         let baseline = format!("{}/harness/hosts/{host}.baseline.toml", env!("CARGO_MANIFEST_DIR"));
         known += &fs::read_to_string(baseline).unwrap_or_default();
