@@ -38,7 +38,10 @@ impl Host {
         let mut host = Self { sandbox, places, env: load::process_env(), given };
         // The last flag wins a name.
         for argument in flags.mcp_config.iter().rev() {
-            host.refuse_if_managed("use --mcp-config")?;
+            // The `mcp` commands ignore the flag.
+            if is_session {
+                host.refuse_if_managed("use --mcp-config")?;
+            }
             let file: ServerFile = text_or_file("--mcp-config", argument)?;
             let servers = file.mcp_servers.ok_or_else(|| r#"--mcp-config has no "mcpServers" object"#.to_owned())?;
             let origin = Origin { source: Source::Session, location: "--mcp-config".to_owned() };

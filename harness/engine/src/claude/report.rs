@@ -135,6 +135,7 @@ impl Source {
             Self::Project => "Project config (shared via .mcp.json)",
             Self::User => "User config (available in all your projects)",
             Self::Plugin => "Plugins",
+            Self::Ide => "IDE",
             Self::Connector => "claude.ai connectors",
         }
     }

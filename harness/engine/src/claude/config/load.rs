@@ -60,6 +60,7 @@ pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
         layers.push(Layer::new(request, given.set_servers.clone()));
         layers.extend(given.flag_layers.iter().filter(|_| given.is_session).cloned());
         if !given.only_given {
+            layers.extend(reader.server_file(Source::Ide, &places.config_dir.join("ide.json")));
             layers.extend(state.layers);
             for folder in &places.project_folders {
                 layers.extend(reader.server_file(Source::Project, &folder.join(PROJECT_FILE)));

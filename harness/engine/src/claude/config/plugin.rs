@@ -128,7 +128,8 @@ fn read_plugin(reader: &mut Reader, places: &Places, settings: &Merged, installa
     }
     let manifest = manifest.unwrap_or_default();
     let layers = server_layers(reader, root, &manifest_file, manifest.mcp_servers);
-    let is_broken = reader.diagnostics[reported..].iter().any(|found| found.origin.location == text(&manifest_file));
+    let mut faults = reader.diagnostics[reported..].iter().filter(|it| !matches!(it.problem, Problem::Repeated(_)));
+    let is_broken = faults.any(|fault| fault.origin.location == text(&manifest_file));
 
     let name = manifest.name.unwrap_or_else(|| installation.name.clone());
     let data_folder = format!("{name}-{marketplace}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");

@@ -1,12 +1,12 @@
 //! The page's "Precedence" section: which entry of which source becomes a server.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
 use super::diagnostic::{Diagnostic, Origin, Problem};
 use super::endpoint::Endpoint;
-use super::entry::Strings;
+use super::entry::{Strings, Target};
 use super::expand::Env;
 use super::layer::{ConfiguredServer, Hold, Layer, PluginState};
 use super::policy::{Blocked, ServerPolicy};
@@ -74,8 +74,8 @@ struct Claims {
     names: HashMap<String, String>,
     /// The name of the server that has each endpoint.
     endpoints: HashMap<Endpoint, String>,
-    /// These join `endpoints` when the layer ends, since one file may run one command twice, with different `env`.
-    endpoints_of_this_layer: Vec<(Endpoint, String)>,
+    /// These join `endpoints` when their source ends. Among plugins, `drop_plugin_twins` decides.
+    endpoints_of_this_source: Vec<(Endpoint, String)>,
 }
 
 /// The variables that references read.
@@ -90,14 +90,60 @@ pub fn resolve(mut layers: Vec<Layer>, decisions: Decisions, envs: &Envs) -> Con
     layers.sort_by_key(|layer| layer.origin.source);
     let mut claims = Claims::default();
     let mut entries = Vec::new();
-    for layer in &layers {
+    for of_one_source in layers.chunk_by(|a, b| a.origin.source == b.origin.source) {
+        for layer in of_one_source {
+            entries.extend(claims.resolve_layer(layer, &decisions, envs));
+        }
+        // In reverse, so that an endpoint is known by the first name that it has.
+        claims.endpoints.extend(claims.endpoints_of_this_source.drain(..).rev());
+    }
+    drop_plugin_twins(&mut entries, &layers);
+    Config {
+        servers: listed_servers(&entries),
+        diagnostics: entries.iter().flat_map(diagnostics).collect(),
+        conflicts: conflicts(&entries),
+        entries,
+        decisions,
+        settings_env: Strings::new(),
+    }
+}
+
+/// Of the plugins' servers that have one endpoint and the same `env`, only the first to be loaded stays.
+fn drop_plugin_twins(entries: &mut [Resolution], layers: &[Layer]) {
+    let is_chosen = |entry: &&mut Resolution| entry.outcome == Outcome::Chosen && entry.origin.source == Source::Plugin;
+    let mut chosen: HashMap<_, _> = entries.iter_mut().filter(is_chosen).map(|it| (it.name.clone(), it)).collect();
+    let mut first_names = HashMap::new();
+    for name in plugin_names_as_loaded(layers) {
+        let Some(entry) = chosen.remove(&name) else { continue };
+        let Some(server) = entry.server.as_ref().filter(|server| server.hold.is_none()) else { continue };
+        let env = match &server.entry.target {
+            Target::Process(process) => BTreeMap::from_iter(process.env.clone()),
+            Target::Remote(_) | Target::InProcess(_) => BTreeMap::new(),
+        };
+        let first = first_names.entry((Endpoint::of(&server.entry), env)).or_insert_with(|| name.clone());
+        if *first != name {
+            entry.outcome = Outcome::SameEndpoint(first.clone());
+        }
+    }
+}
+
+/// A plugin is loaded from its lowest layer up, and a name that comes again keeps its first place.
+fn plugin_names_as_loaded(layers: &[Layer]) -> impl Iterator<Item = String> {
+    let by_plugin = layers.chunk_by(|a, b| a.plugin == b.plugin).filter(|layers| layers[0].plugin.is_some());
+    let as_loaded = by_plugin.flat_map(|layers| layers.iter().rev());
+    as_loaded.flat_map(|layer| layer.servers.keys().map(|key| layer.server_name(key)))
+}
+
+impl Claims {
+    fn resolve_layer(&mut self, layer: &Layer, decisions: &Decisions, envs: &Envs) -> Vec<Resolution> {
         let plugin_state = layer.plugin.as_ref().map_or(PluginState::Enabled, |plugin| plugin.state);
         let env = if layer.plugin.is_some() { &envs.of_plugins } else { &envs.usual };
+        let mut entries = Vec::new();
         for (key, value) in &layer.servers {
             let (mut server, mut problems) = layer.server(key, value, env, decisions.trusted);
             let outcome = match (&mut server, plugin_state) {
                 (None, PluginState::Enabled | PluginState::Broken) => Outcome::Invalid,
-                (Some(server), PluginState::Enabled) => claims.decide(server, &layer.origin, &decisions),
+                (Some(server), PluginState::Enabled) => self.decide(server, &layer.origin, decisions),
                 (_, state) => Outcome::PluginNotLoaded(state),
             };
             match outcome {
@@ -109,19 +155,9 @@ pub fn resolve(mut layers: Vec<Layer>, decisions: Decisions, envs: &Envs) -> Con
             let (name, origin) = (layer.server_name(key), layer.origin.clone());
             entries.push(Resolution { name, origin, keys, server, problems, outcome });
         }
-        claims.endpoints.extend(claims.endpoints_of_this_layer.drain(..));
+        entries
     }
-    Config {
-        servers: listed_servers(&entries),
-        diagnostics: entries.iter().flat_map(diagnostics).collect(),
-        conflicts: conflicts(&entries),
-        entries,
-        decisions,
-        settings_env: Strings::new(),
-    }
-}
 
-impl Claims {
     fn decide(&mut self, server: &mut ConfiguredServer, origin: &Origin, decisions: &Decisions) -> Outcome {
         let name = &server.name;
         // The organization's own entry needs no allowing, unless the person's variables can change what it reaches.
@@ -155,7 +191,7 @@ impl Claims {
             server.hold = Some(Hold::Disabled);
         }
         if server.hold.is_none() {
-            self.endpoints_of_this_layer.push((endpoint, name.clone()));
+            self.endpoints_of_this_source.push((endpoint, name.clone()));
         }
         Outcome::Chosen
     }

@@ -9,6 +9,9 @@ use super::entry::Kind;
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Managed,
+    /// What the host itself registers for a connected editor.
+    #[serde(rename = "dynamic")]
+    Ide,
     /// Passed in by `--mcp-config` or `mcp_set_servers`.
     #[serde(rename = "dynamic")]
     Session,
@@ -35,9 +38,10 @@ impl Source {
 
     pub fn admits(self, kind: Kind) -> bool {
         match kind {
-            Kind::Sdk | Kind::SseIde | Kind::WsIde => self == Self::Session,
+            Kind::Sdk => self == Self::Session,
+            Kind::SseIde | Kind::WsIde => self == Self::Ide,
             Kind::ClaudeaiProxy => self == Self::Connector,
-            Kind::Stdio | Kind::Http | Kind::Sse | Kind::Ws => self != Self::Connector,
+            Kind::Stdio | Kind::Http | Kind::Sse | Kind::Ws => !matches!(self, Self::Ide | Self::Connector),
         }
     }
 }

@@ -25,7 +25,7 @@ pub fn explain(home: &Path, cwd: PathBuf, managed_dir: Option<&Path>) -> Explana
     let mut report = Report::default();
     for (source, file) in &consulted {
         // The real host gets its connectors from the account. The file is only the engine's stand-in for that.
-        if *source != Source::Connector || file.exists() {
+        if !matches!(source, Source::Ide | Source::Connector) || file.exists() {
             report.consulted(file);
         }
     }

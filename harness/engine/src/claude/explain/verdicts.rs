@@ -76,7 +76,7 @@ fn chosen(entry: &Resolution) -> Verdict {
 /// The rule by which servers come from this source.
 pub fn rule_of(source: Source) -> &'static str {
     match source {
-        Source::Managed | Source::Session | Source::Connector => "claude.precedence.order",
+        Source::Managed | Source::Ide | Source::Session | Source::Connector => "claude.precedence.order",
         Source::Local => "claude.scope.local",
         Source::Project => "claude.scope.project",
         Source::User => "claude.scope.user",
