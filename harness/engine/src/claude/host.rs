@@ -38,14 +38,16 @@ impl Host {
         let mut host = Self { sandbox, places, env: load::process_env(), given };
         // The last flag wins a name.
         for argument in flags.mcp_config.iter().rev() {
-            // The `mcp` commands ignore the flag.
-            if is_session {
-                host.refuse_if_managed("use --mcp-config")?;
-            }
             let file: ServerFile = text_or_file("--mcp-config", argument)?;
             let servers = file.mcp_servers.ok_or_else(|| r#"--mcp-config has no "mcpServers" object"#.to_owned())?;
             let origin = Origin { source: Source::Session, location: "--mcp-config".to_owned() };
-            host.given.flag_layers.push(Layer::new(origin, servers));
+            let layer = Layer::new(origin, servers);
+            let has_a_server = layer.servers.iter().any(|(key, it)| layer.server(key, it, &host.env, true).0.is_some());
+            // The `mcp` commands ignore the flag.
+            if is_session && has_a_server {
+                host.refuse_if_managed("use --mcp-config")?;
+            }
+            host.given.flag_layers.push(layer);
         }
         if let Some(argument) = &flags.settings {
             host.given.settings = text_or_file("--settings", argument)?;

@@ -55,7 +55,8 @@ pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
     let (mut settings, managed_layer) = read_settings(&mut reader, places, given, &state);
     let mut layers = vec![managed_layer];
     layers.extend(reader.server_file(Source::Managed, &places.exclusive_file()));
-    if !places.exclusive_file().exists() {
+    let is_exclusive = places.exclusive_file().exists();
+    if !is_exclusive {
         let request = Origin { source: Source::Session, location: "mcp_set_servers".to_owned() };
         layers.push(Layer::new(request, given.set_servers.clone()));
         layers.extend(given.flag_layers.iter().filter(|_| given.is_session).cloned());
@@ -70,7 +71,8 @@ pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
         }
     }
 
-    let settings_env = if given.is_session { settings.session_env } else { settings.env.clone() };
+    let takes_project_env = given.is_session && !is_exclusive;
+    let settings_env = if takes_project_env { settings.session_env } else { settings.env.clone() };
     let with = |added: Strings| -> Env { process_env.clone().into_iter().chain(added).collect() };
     let envs = Envs { usual: with(settings.env), of_plugins: with(settings_env.clone()) };
     settings.decisions.disabled.extend(state.disabled);
