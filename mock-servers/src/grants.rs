@@ -1,6 +1,6 @@
 //! The clients, codes and tokens of a scenario's authorization servers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use crate::event::TokenKind;
@@ -14,6 +14,10 @@ pub struct Grants {
     pub codes: HashMap<String, Code>,
     pub access: HashMap<String, AccessToken>,
     pub refresh: HashMap<String, RefreshToken>,
+    /// What identity providers have issued, by the text of each ID-JAG.
+    pub identity_grants: HashMap<String, IdentityGrant>,
+    /// The ids of the client assertions and DPoP proofs so far, since each is good once.
+    pub used_jwts: HashSet<String>,
 }
 
 /// What one sign-in allowed.
@@ -24,6 +28,17 @@ pub struct Grant {
     pub issuer: String,
     pub client_id: String,
     pub scopes: Vec<String>,
+    /// The server that it is for, if the client named one.
+    pub resource: Option<String>,
+    /// The thumbprint of the DPoP key to which it is bound.
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct IdentityGrant {
+    pub grant: Grant,
+    /// The issuer that may redeem it.
+    pub audience: String,
 }
 
 #[derive(Debug)]

@@ -1,12 +1,13 @@
 //! The engine's core as a client for the official MCP conformance suite, which runs it with a server's URL.
 //!
-//! It is told nothing about the scenario. It connects, signs in when the server asks, and uses all that is offered,
-//! printing each tool's name and result. Given a command in place of a URL, it does the same over stdio.
+//! It connects, gets a token when the server asks, and uses all that is offered, printing each tool's name and
+//! result. Given a command in place of a URL, it does the same over stdio.
 
-use std::env;
 use std::error::Error;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
+use std::{env, fs, io};
 
 use hostcheck_engine::{
     Attempt, CallError, Client, ConnectionManager, Credential, Elicitation, Failure, Json, Login, LoginOptions, Output,
@@ -24,6 +25,11 @@ const MAX_SIGN_INS: usize = 3;
 struct Context {
     client_id: Option<String>,
     client_secret: Option<String>,
+    private_key_pem: Option<String>,
+    idp_issuer: Option<String>,
+    idp_client_id: Option<String>,
+    idp_id_token: Option<String>,
+    valid_jwt: Option<String>,
     #[serde(rename = "toolCalls")]
     tool_calls: Option<Vec<Call>>,
 }
@@ -50,6 +56,7 @@ async fn visit() -> Result<(), Box<dyn Error>> {
     let context: Context =
         env::var("MCP_CONFORMANCE_CONTEXT").map_or(Ok(Context::default()), |text| serde_json::from_str(&text))?;
     let scratch = tempfile::tempdir()?;
+    configure_extensions(scratch.path(), &context)?;
     let credential = Credential {
         sandbox: Sandbox::at(scratch.path(), scratch.path(), &[])?,
         file: scratch.path().join("credentials.json"),
@@ -90,6 +97,32 @@ async fn visit() -> Result<(), Box<dyn Error>> {
         }
     }
     Ok(use_everything(&connections, &context).await?)
+}
+
+/// Writes the engine's settings for authorization, as the person would who was given these credentials.
+fn configure_extensions(home: &Path, context: &Context) -> io::Result<()> {
+    let key_file = home.join("key.pem");
+    context.private_key_pem.iter().try_for_each(|key| fs::write(&key_file, key))?;
+    // A secret alone does not tell whether there is a person to sign in.
+    let is_machine = env::var("MCP_CONFORMANCE_SCENARIO").is_ok_and(|name| name.contains("client-credentials"));
+    let grant = match context {
+        Context { idp_issuer: Some(issuer), idp_id_token, idp_client_id, .. } => {
+            json!({ "type": "enterprise", "issuer": issuer, "id_token": idp_id_token, "client_id": idp_client_id })
+        }
+        Context { valid_jwt: Some(jwt), .. } => json!({ "type": "assertion", "jwt": jwt }),
+        _ if is_machine => json!({ "type": "client_credentials" }),
+        _ => Value::Null,
+    };
+    let settings = json!({
+        // The suite expects this very id, and never fetches it.
+        "client_metadata_url": "https://conformance-test.local/client-metadata.json",
+        "dpop": true,
+        "grant": grant,
+        "client_id": context.client_id.as_deref().unwrap_or_default(),
+        "client_secret": context.client_secret,
+        "signing_key": context.private_key_pem.as_ref().map(|_| key_file),
+    });
+    fs::write(home.join(".hostcheck-oauth.json"), settings.to_string())
 }
 
 async fn use_everything(connections: &ConnectionManager, context: &Context) -> Result<(), CallError> {
@@ -138,9 +171,6 @@ async fn sign_in(remote: &Remote, context: &Context) -> Result<(), Box<dyn Error
     let options = LoginOptions {
         client_name: NAME.to_owned(),
         client_id: context.client_id.clone(),
-        client_secret: context.client_secret.clone(),
-        // The suite expects this very id, and never fetches it.
-        client_metadata_url: Some("https://conformance-test.local/client-metadata.json".to_owned()),
         ..LoginOptions::default()
     };
     let login = Login::begin(remote, options).await?;

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::files::{self, FileError};
 use crate::json::Json;
 use crate::sandbox::{Lock, NewFile, Sandbox};
+use crate::signing_key::SigningKey;
 
 /// Where one server's grant is kept: at `[member][key]` in an owner-only JSON file, whose other content is left alone.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,12 +21,13 @@ pub struct Credential {
 }
 
 /// Tokens, with all that is needed to refresh or revoke them at the server that issued them and nowhere else.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Grant {
     pub(crate) server_url: String,
     /// The `resource` parameter exactly as it was authorized.
     pub(crate) resource: String,
+    pub(crate) issuer: Option<String>,
     pub(crate) token_endpoint: String,
     pub(crate) revocation_endpoint: Option<String>,
     pub(crate) client_id: String,
@@ -37,6 +39,12 @@ pub(crate) struct Grant {
     pub(crate) scopes: Vec<String>,
     /// What the server has since asked for with a 403, for the next sign-in to request.
     pub(crate) missing_scopes: Vec<String>,
+    /// The key of the DPoP proofs with which the tokens were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) proof_key: Option<SigningKey>,
+    /// The server bound the access token to that key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_bound: bool,
 }
 
 /// A client secret, by the way in which the token endpoint takes it.
@@ -48,17 +56,19 @@ pub(crate) enum Secret {
 }
 
 /// A token endpoint's answer.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(crate) struct Issued {
-    access_token: String,
-    refresh_token: Option<String>,
-    expires_in: Option<u64>,
+    pub(crate) access_token: String,
+    pub(crate) token_type: Option<String>,
+    pub(crate) refresh_token: Option<String>,
+    pub(crate) expires_in: Option<u64>,
 }
 
 impl Grant {
     /// A server that sends no new refresh token means the old one to stay in use.
     pub(crate) fn accept(&mut self, issued: Issued) {
         self.access_token = issued.access_token;
+        self.is_bound = issued.token_type.is_some_and(|kind| kind.eq_ignore_ascii_case("dpop"));
         self.refresh_token = issued.refresh_token.or(self.refresh_token.take());
         self.expires_at = issued.expires_in.map(|seconds| now().saturating_add(seconds.saturating_mul(1000)));
     }

@@ -1,11 +1,15 @@
 //! What the OAuth endpoints share.
 
 use axum::http::Method;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use sha2::{Digest, Sha256};
 
 use super::error::{OauthError, require};
 use crate::event::{Event, Parameters};
+use crate::grants::Grant;
 use crate::request::Request;
 use crate::script::oauth::{Client, OauthOptions, ResourceMetadata};
+use crate::util::random_id;
 use crate::web;
 
 /// A request, and the options of the mock that it came to.
@@ -28,6 +32,11 @@ impl<'a> Oauth<'a> {
         format!("{}{}", self.request.origin, self.options.issuer_path)
     }
 
+    /// The URL of an endpoint, such as `token`.
+    pub fn endpoint(self, name: &str) -> String {
+        format!("{}{}/{name}", self.request.origin, self.options.endpoint_path)
+    }
+
     pub fn other_issuer(self) -> Option<String> {
         self.request.server.state().issuer.clone().or_else(|| self.options.issuer.clone())
     }
@@ -47,14 +56,34 @@ impl<'a> Oauth<'a> {
         let by_document = self.options.client_id_documents && id.starts_with("https://");
         scripted
             .or_else(|| server.journal.grants().clients.get(&(server.name.clone(), id.to_owned())).cloned())
-            .or_else(|| by_document.then(|| Client { id: id.to_owned(), secret: None, redirect_uris: Vec::new() }))
+            .or_else(|| by_document.then(|| Client::public(id)))
             .ok_or(("invalid_client", "The client is not registered"))
+    }
+
+    /// What this server allows a client that asks with these parameters.
+    pub fn new_grant(self, client_id: &str, params: &Parameters) -> Grant {
+        let mut scopes = split_scopes(params.get("scope"));
+        scopes.retain(|scope| !self.options.withhold_scopes.contains(scope));
+        Grant {
+            id: random_id(),
+            mock: self.request.server.name.clone(),
+            issuer: self.own_issuer(),
+            client_id: client_id.to_owned(),
+            scopes,
+            resource: params.get("resource").cloned(),
+            key: None,
+        }
     }
 
     pub fn check_resource(self, params: &Parameters) -> Result<(), OauthError> {
         let agrees = params.get("resource") == Some(&self.resource("/mcp"));
         require(agrees || !self.options.strict_resource, ("invalid_target", "`resource` is not the advertised one"))
     }
+}
+
+/// SHA-256 in the Base64 of URLs, as PKCE and DPoP write it.
+pub fn digest(text: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(text))
 }
 
 pub fn split_scopes(scope: Option<&String>) -> Vec<String> {

@@ -5,8 +5,9 @@ use axum::response::Response;
 use serde_json::{Map, Value, json};
 
 use super::context::Oauth;
+use super::{jwt, token};
 use crate::event::{ClientAuth, Document, Event};
-use crate::script::oauth::{Refresh, ResourceMetadata, ServerMetadata};
+use crate::script::oauth::{Dpop, ResourceMetadata, ServerMetadata};
 use crate::util::object;
 use crate::web;
 
@@ -64,23 +65,29 @@ fn scopes(oauth: Oauth) -> (&'static str, Option<Value>) {
     ("scopes_supported", Some(&oauth.options.scopes).filter(|scopes| !scopes.is_empty()).map(|scopes| json!(scopes)))
 }
 
+fn dpop_algorithms(oauth: Oauth) -> (&'static str, Option<Value>) {
+    ("dpop_signing_alg_values_supported", (oauth.options.dpop != Dpop::Off).then(|| json!(jwt::ALGORITHMS)))
+}
+
 fn resource_document(oauth: Oauth, path: &str) -> Value {
     let document = object([
         ("resource", Some(oauth.resource(path).into())),
         ("authorization_servers", Some(json!([oauth.other_issuer().unwrap_or_else(|| oauth.own_issuer())]))),
         ("bearer_methods_supported", Some(json!(["header"]))),
+        ("dpop_bound_access_tokens_required", (oauth.options.dpop != Dpop::Off).then_some(true.into())),
+        dpop_algorithms(oauth),
         scopes(oauth),
     ]);
     amend(oauth, document, &oauth.options.resource_extra)
 }
 
 fn server_document(oauth: Oauth) -> Value {
-    let Oauth { request, options } = oauth;
-    let endpoint = |name: &str| Value::from(format!("{}{}/{name}", request.origin, options.endpoint_path));
+    let options = oauth.options;
+    let endpoint = |name: &str| Value::from(oauth.endpoint(name));
     let oidc = matches!(options.server_metadata, ServerMetadata::Oidc | ServerMetadata::OidcAppended);
-    let mut grant_types = vec!["authorization_code"];
-    grant_types.extend((options.refresh != Refresh::None).then_some("refresh_token"));
-    let any_auth = vec![ClientAuth::None, ClientAuth::ClientSecretBasic, ClientAuth::ClientSecretPost];
+    let takes_keys = options.clients.iter().any(|client| client.key.is_some());
+    let mut any_auth = vec![ClientAuth::None, ClientAuth::ClientSecretBasic, ClientAuth::ClientSecretPost];
+    any_auth.extend(takes_keys.then_some(ClientAuth::PrivateKeyJwt));
     let document = object([
         ("issuer", Some(oauth.own_issuer().into())),
         ("authorization_endpoint", Some(endpoint("authorize"))),
@@ -88,9 +95,11 @@ fn server_document(oauth: Oauth) -> Value {
         ("registration_endpoint", options.registration.then(|| endpoint("register"))),
         ("revocation_endpoint", options.revocation.then(|| endpoint("revoke"))),
         ("response_types_supported", Some(json!(["code"]))),
-        ("grant_types_supported", Some(grant_types.into())),
+        ("grant_types_supported", Some(token::grant_types(options).into())),
         ("code_challenge_methods_supported", Some(json!(["S256"]))),
         ("token_endpoint_auth_methods_supported", Some(json!(options.client_auth.map_or(any_auth, |only| vec![only])))),
+        ("token_endpoint_auth_signing_alg_values_supported", takes_keys.then(|| json!(jwt::ALGORITHMS))),
+        dpop_algorithms(oauth),
         ("authorization_response_iss_parameter_supported", Some(true.into())),
         ("client_id_metadata_document_supported", options.client_id_documents.then_some(true.into())),
         scopes(oauth),

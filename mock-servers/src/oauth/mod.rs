@@ -2,8 +2,12 @@
 
 mod authorize;
 mod bearer;
+mod clients;
 mod context;
+mod dpop;
+mod enterprise;
 mod error;
+mod jwt;
 mod metadata;
 mod token;
 

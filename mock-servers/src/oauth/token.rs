@@ -1,102 +1,128 @@
 //! The token and revocation endpoints.
 
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
-use super::context::{Oauth, parameters, split_scopes};
+use super::clients::Credentials;
+use super::context::{Oauth, digest, parameters, split_scopes};
+use super::dpop;
+use super::enterprise::{self, JWT_BEARER, TOKEN_EXCHANGE};
 use super::error::{OauthError, error_of, error_response, require};
 use crate::event::{ClientAuth, Event, Parameters};
-use crate::grants::{Grant, Grants};
-use crate::script::oauth::Refresh;
+use crate::grants::Grant;
+use crate::script::oauth::{Dpop, OauthOptions, Refresh};
 use crate::util::object;
 use crate::web;
 
-struct Credentials {
-    auth: ClientAuth,
-    id: String,
-    secret: Option<String>,
-}
-
-fn credentials(oauth: Oauth, params: &Parameters) -> Credentials {
-    let basic = oauth.request.header("authorization").and_then(|value| {
-        let (_, encoded) = value.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
-        let pair = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
-        // RFC 6749 form-encodes both halves.
-        let decode = |half| web::parameters(format!("={half}").as_bytes()).remove("").unwrap_or_default();
-        pair.split_once(':').map(|(id, secret)| (decode(id), decode(secret)))
-    });
-    let (auth, id, secret) = match (basic, params.get("client_secret")) {
-        (Some((id, secret)), _) => (ClientAuth::ClientSecretBasic, Some(id), Some(secret)),
-        (None, Some(secret)) => (ClientAuth::ClientSecretPost, None, Some(secret.clone())),
-        (None, None) => (ClientAuth::None, None, None),
-    };
-    let id = id.or_else(|| params.get("client_id").cloned()).unwrap_or_default();
-    Credentials { auth, id, secret: secret.filter(|secret| !secret.is_empty()) }
+pub fn grant_types(options: &OauthOptions) -> Vec<&'static str> {
+    let all = [
+        ("authorization_code", true),
+        ("refresh_token", options.refresh != Refresh::None),
+        ("client_credentials", options.client_credentials),
+        (TOKEN_EXCHANGE, !options.id_tokens.is_empty()),
+        (JWT_BEARER, options.identity_provider.is_some()),
+    ];
+    all.into_iter().filter_map(|(name, is_offered)| is_offered.then_some(name)).collect()
 }
 
 pub fn exchange(oauth: Oauth) -> Response {
     let params = parameters(oauth.request);
-    let credentials = credentials(oauth, &params);
-    let outcome = issue(oauth, &params, &credentials);
-    let token = outcome.as_ref().ok().map(|(_, number)| *number);
+    let credentials = Credentials::of(oauth, &params);
+    let outcome = answer(oauth, &params, &credentials);
+    let token = outcome.as_ref().ok().and_then(|(_, number)| *number);
     oauth.record(Event::OauthToken { params, client_auth: credentials.auth, token, error: error_of(&outcome) });
-    let response = outcome.map_or_else(error_response, |(body, _)| web::json(StatusCode::OK, body));
+    let response = match outcome {
+        Ok((body, _)) => web::json(StatusCode::OK, body),
+        Err(error) => refusal(oauth, error, credentials.auth),
+    };
     ([(header::CACHE_CONTROL, "no-store")], response).into_response()
 }
 
-fn issue(oauth: Oauth, params: &Parameters, credentials: &Credentials) -> Result<(Value, u32), OauthError> {
-    let Oauth { request, options } = oauth;
-    let client = oauth.client(&credentials.id)?;
-    let authentic = client.secret == credentials.secret && options.client_auth.is_none_or(|m| m == credentials.auth);
-    require(authentic, ("invalid_client", "The client did not authenticate as registered"))?;
-    oauth.check_resource(params)?;
+fn refusal(oauth: Oauth, error: OauthError, auth: ClientAuth) -> Response {
+    let mut response = error_response(error);
+    // RFC 6749, section 5.2.
+    if response.status() == StatusCode::UNAUTHORIZED && auth == ClientAuth::ClientSecretBasic {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static(r#"Basic realm="mock""#));
+    }
+    dpop::supply_nonce(oauth, error.0, &mut response);
+    response
+}
 
-    let grants = &mut *request.server.journal.grants();
-    let owns = |grant: &Grant| grant.client_id == client.id && grant.mock == request.server.name;
-    let (mut grant, renews) = match params.get("grant_type").map(String::as_str) {
-        Some("authorization_code") => (redeem(grants, params, owns)?, options.refresh != Refresh::None),
-        Some("refresh_token") => {
-            (refresh(grants, params, options.refresh, owns)?, options.refresh != Refresh::Reusable)
+/// The body, and the number of the access token in it.
+fn answer(oauth: Oauth, params: &Parameters, credentials: &Credentials) -> Result<(Value, Option<u32>), OauthError> {
+    let options = oauth.options;
+    let grant_type = params.get("grant_type").ok_or(("invalid_request", "`grant_type` is missing"))?.as_str();
+    // Before anything is used up, since a client repeats the request once it has the nonce.
+    let key = (options.dpop != Dpop::Off).then(|| dpop::check(oauth, None)).transpose()?;
+    let client = credentials.authenticate(oauth, params)?;
+    oauth.check_resource(params)?;
+    let is_offered = grant_types(options).contains(&grant_type);
+    let (mut grant, renews) = match grant_type {
+        "authorization_code" => (redeem(oauth, &client.id, params)?, options.refresh != Refresh::None),
+        "refresh_token" => (refresh(oauth, &client.id, params, &key)?, options.refresh != Refresh::Reusable),
+        "client_credentials" if is_offered => {
+            let is_confidential = client.secret.is_some() || client.key.is_some();
+            require(is_confidential, ("unauthorized_client", "This grant needs a secret or a key"))?;
+            (oauth.new_grant(&client.id, params), false)
         }
-        _ => return Err(("unsupported_grant_type", "Only authorization_code and refresh_token are supported")),
+        JWT_BEARER if is_offered => (enterprise::redeem(oauth, &client.id, params)?, false),
+        TOKEN_EXCHANGE if is_offered => return Ok((enterprise::exchange(oauth, &client.id, params)?, None)),
+        _ => return Err(("unsupported_grant_type", "The metadata lists the grant types")),
     };
+    grant.key = key;
+    let (body, number) = issue(oauth, grant, params, renews);
+    Ok((body, Some(number)))
+}
+
+/// The request can narrow the access token. A refresh token keeps the whole grant.
+fn issue(oauth: Oauth, mut grant: Grant, params: &Parameters, renews: bool) -> (Value, u32) {
+    let grants = &mut *oauth.request.server.journal.grants();
     let refresh_token = renews.then(|| grants.issue_refresh(grant.clone()).into());
     let narrowed = split_scopes(params.get("scope"));
     grant.scopes.retain(|scope| narrowed.is_empty() || narrowed.contains(scope));
+    grant.resource = grant.resource.or_else(|| params.get("resource").cloned());
     let scope = Some(grant.scopes.join(" ")).filter(|scope| !scope.is_empty());
-    let (access_token, number) = grants.issue_access(grant, options.expires_in);
+    let token_type = if grant.key.is_some() { "DPoP" } else { "Bearer" };
+    let (access_token, number) = grants.issue_access(grant, oauth.options.expires_in);
     let body = object([
         ("access_token", Some(access_token.into())),
-        ("token_type", Some("Bearer".into())),
-        ("expires_in", Some(options.expires_in.into())),
+        ("token_type", Some(token_type.into())),
+        ("expires_in", Some(oauth.options.expires_in.into())),
         ("refresh_token", refresh_token),
         ("scope", scope.map(Value::from)),
     ]);
-    Ok((body, number))
+    (body, number)
 }
 
-fn redeem(grants: &mut Grants, params: &Parameters, owns: impl Fn(&Grant) -> bool) -> Result<Grant, OauthError> {
-    let code = params.get("code").and_then(|code| grants.codes.remove(code)).filter(|code| owns(&code.grant));
+fn is_held_by(oauth: Oauth, client_id: &str, grant: &Grant) -> bool {
+    grant.client_id == client_id && grant.mock == oauth.request.server.name
+}
+
+fn redeem(oauth: Oauth, client_id: &str, params: &Parameters) -> Result<Grant, OauthError> {
+    let code = params.get("code").and_then(|code| oauth.request.server.journal.grants().codes.remove(code));
+    let code = code.filter(|code| is_held_by(oauth, client_id, &code.grant));
     let code = code.ok_or(("invalid_grant", "The code is unknown or used"))?;
     // OAuth 2.1 no longer demands the redirect URI here.
     let same_target = params.get("redirect_uri").is_none_or(|uri| *uri == code.redirect_uri);
     require(same_target, ("invalid_grant", "The redirect URI differs from the authorization request's"))?;
-    let proof = params.get("code_verifier").map(|verifier| BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier)));
-    require(proof == Some(code.challenge), ("invalid_grant", "The code verifier does not match the challenge"))?;
+    let verifier = params.get("code_verifier").map_or("", String::as_str);
+    require(is_verifier(verifier), ("invalid_grant", "A code verifier has 43 to 128 unreserved characters"))?;
+    require(digest(verifier) == code.challenge, ("invalid_grant", "The code verifier does not match the challenge"))?;
     Ok(code.grant)
 }
 
-fn refresh(
-    grants: &mut Grants,
-    params: &Parameters,
-    mode: Refresh,
-    owns: impl Fn(&Grant) -> bool,
-) -> Result<Grant, OauthError> {
+/// RFC 7636, section 4.1.
+fn is_verifier(text: &str) -> bool {
+    (43..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte))
+}
+
+/// `key` is that of the request's DPoP proof.
+fn refresh(oauth: Oauth, client_id: &str, params: &Parameters, key: &Option<String>) -> Result<Grant, OauthError> {
+    let (grants, mode) = (&mut *oauth.request.server.journal.grants(), oauth.options.refresh);
     let token = params.get("refresh_token").and_then(|token| grants.refresh.get_mut(token));
-    let token = token.filter(|token| owns(&token.grant)).ok_or(("invalid_grant", "The refresh token is unknown"))?;
+    let token = token.filter(|token| is_held_by(oauth, client_id, &token.grant));
+    let token = token.ok_or(("invalid_grant", "The refresh token is unknown"))?;
     let grant = token.grant.clone();
     if token.retired {
         if mode == Refresh::SingleUse {
@@ -104,6 +130,9 @@ fn refresh(
         }
         return Err(("invalid_grant", "The refresh token was already used"));
     }
+    require(grant.key == *key, ("invalid_grant", "The refresh token is bound to another key"))?;
+    let is_granted = split_scopes(params.get("scope")).iter().all(|scope| grant.scopes.contains(scope));
+    require(is_granted, ("invalid_scope", "A refresh cannot add a scope"))?;
     token.retired = mode != Refresh::Reusable;
     Ok(grant)
 }

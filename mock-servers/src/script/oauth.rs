@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jsonwebtoken::jwk::Jwk;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -10,6 +11,9 @@ use super::content::Content;
 use super::table::{Validate, Validated};
 use crate::event::ClientAuth;
 use crate::util::ensure;
+
+/// The client that is registered unless a script lists its own, for a host that can only be given a client id.
+const USUAL_CLIENT: &str = "hostcheck";
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -52,6 +56,13 @@ pub struct OauthOptions {
     pub clients: Vec<Validated<Client>>,
     /// The only way in which clients may authenticate.
     pub client_auth: Option<ClientAuth>,
+    /// Give tokens to clients with a secret or a key that ask on their own behalf.
+    pub client_credentials: bool,
+    /// The issuer URL of the identity provider whose grants are accepted.
+    pub identity_provider: Option<String>,
+    /// The ID tokens that this mock, as an identity provider, exchanges for grants.
+    pub id_tokens: Vec<String>,
+    pub dpop: Dpop,
     /// Compare the port of a loopback redirect URI too.
     pub exact_redirect: bool,
     /// The person refuses.
@@ -85,8 +96,12 @@ impl Default for OauthOptions {
             server_extra: Map::new(),
             registration: true,
             client_id_documents: false,
-            clients: Vec::new(),
+            clients: vec![Validated(Client::public(USUAL_CLIENT))],
             client_auth: None,
+            client_credentials: false,
+            identity_provider: None,
+            id_tokens: Vec::new(),
+            dpop: Dpop::Off,
             exact_redirect: false,
             deny: false,
             callback: BTreeMap::new(),
@@ -153,17 +168,52 @@ pub enum Refresh {
     None,
 }
 
+/// Whether tokens are bound to a key of the client's, by RFC 9449.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Dpop {
+    Off,
+    /// The token endpoint and the MCP endpoints demand a proof with each request.
+    Required,
+    /// As `required`, and each proof must hold this mock's nonce.
+    Nonce,
+}
+
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "MockClient")]
 pub struct Client {
     pub id: String,
     pub secret: Option<String>,
+    /// The public key of the assertions with which it authenticates.
+    pub key: Option<PublicKey>,
     /// Without any, every loopback URI is accepted.
     #[serde(default)]
     pub redirect_uris: Vec<String>,
 }
 
+/// A JSON Web Key.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(rename = "MockPublicKey")]
+pub struct PublicKey(Map<String, Value>);
+
+impl PublicKey {
+    pub fn jwk(&self) -> Option<Jwk> {
+        serde_json::from_value(self.0.clone().into()).ok()
+    }
+}
+
+impl Client {
+    pub fn public(id: &str) -> Self {
+        Self { id: id.to_owned(), secret: None, key: None, redirect_uris: Vec::new() }
+    }
+}
+
 impl Validate for Client {
     const SHORT: Option<&'static str> = Some("id");
+
+    fn check(&self) -> Result<(), String> {
+        ensure(self.secret.is_none() || self.key.is_none(), "a client has a `secret` or a `key`, not both")?;
+        ensure(self.key.as_ref().is_none_or(|key| key.jwk().is_some()), "`key` is not a JSON Web Key")
+    }
 }

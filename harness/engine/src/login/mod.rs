@@ -3,11 +3,9 @@
 mod callback;
 
 use std::process::{Command, Stdio};
-use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fmt, io};
 
-use http::Method;
 use http::header::{ACCEPT, AUTHORIZATION};
 use rmcp::transport::auth::{
     AuthError, AuthorizationCallback, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig,
@@ -17,11 +15,11 @@ use serde_json::{Value, json};
 use url::Url;
 
 use self::callback::Callback;
-use crate::credential::{Grant, Secret};
+use crate::credential::Grant;
 use crate::failure::{Failure, root_cause};
 use crate::files::FileError;
-use crate::net;
-use crate::oauth::client::{AuthClient, MAX_BODY_BYTES, REQUEST_BUDGET};
+use crate::oauth::client::{AuthClient, REQUEST_BUDGET};
+use crate::oauth::extensions::Extensions;
 use crate::oauth::tokens::{Tokens, add_scopes};
 use crate::spec::{Client, Remote};
 use crate::terminal::Input;
@@ -34,9 +32,6 @@ pub struct LoginOptions {
     pub client_name: String,
     /// Used in place of registration.
     pub client_id: Option<String>,
-    pub client_secret: Option<String>,
-    /// Used as the client id where the server takes client metadata documents.
-    pub client_metadata_url: Option<String>,
     /// If empty, the discovered scopes and those that a 403 has asked for.
     pub scopes: Vec<String>,
     pub callback_port: Option<u16>,
@@ -52,6 +47,10 @@ pub struct LoginOptions {
 pub enum LoginError {
     #[error("a client id is needed, since dynamic client registration is turned off")]
     RegistrationForbidden,
+    #[error("the client id belongs to {0}, but the server now names another authorization server; log out to use it")]
+    IssuerChanged(String),
+    #[error("the authorization server offers no registration, so it needs a client id")]
+    NoRegistration,
     #[error("the authorization server refused: {0}")]
     Denied(String),
     #[error("no authorization response came within {} minutes", APPROVAL_TIMEOUT.as_secs() / 60)]
@@ -106,12 +105,17 @@ impl Login {
             None => provoke_challenge(remote, &options.client_name).await?,
         };
 
-        let server = &tokens.auth_client.server;
-        let mut manager =
-            AuthorizationManager::new_with_oauth_http_client(server.clone(), Arc::new(tokens.auth_client.clone()))
-                .await?;
-        let metadata = find_metadata(&manager, &tokens.auth_client, &options, &challenge).await?;
-        tokens.auth_client.admit(&metadata.authorization_endpoint)?;
+        let extensions = Extensions::load(&tokens.credential)?;
+        let auth_client = tokens.auth_client.with_proofs_if(extensions.dpop)?;
+        let server = &auth_client.server;
+        let mut manager = auth_client.manager().await?;
+        let metadata = find_metadata(&manager, &auth_client, &options, &challenge).await?;
+        admit_page(&auth_client, &metadata.authorization_endpoint)?;
+        if let Some(earlier) = tokens.grant().filter(|earlier| options.client_id.as_ref() == Some(&earlier.client_id))
+            && let Some(issuer) = earlier.issuer.filter(|issuer| metadata.issuer.as_ref() != Some(issuer))
+        {
+            return Err(LoginError::IssuerChanged(issuer));
+        }
         manager.set_metadata(metadata.clone());
 
         let mut scopes = options.scopes.clone();
@@ -124,28 +128,11 @@ impl Login {
             }
         }
         let requested: Vec<_> = scopes.iter().map(String::as_str).collect();
-        let client = identify(&mut manager, &metadata, options, callback.url.as_str(), &requested).await?;
+        let client = identify(&mut manager, &metadata, options, extensions, callback.url.as_str(), &requested).await?;
         let url = Url::parse(&manager.get_authorization_url(&requested).await?).map_err(AuthError::from)?;
 
-        let extra = |key| metadata.additional_fields.get(key).unwrap_or(&Value::Null);
-        let takes = |method: &str| {
-            extra("token_endpoint_auth_methods_supported").as_array().is_some_and(|all| all.contains(&method.into()))
-        };
-        let secret =
-            if takes("client_secret_post") && !takes("client_secret_basic") { Secret::Post } else { Secret::Basic };
-        let grant = Grant {
-            server_url: server.to_string(),
-            resource: parameter(&url, "resource").unwrap_or_default(),
-            token_endpoint: metadata.token_endpoint.clone(),
-            revocation_endpoint: extra("revocation_endpoint").as_str().map(str::to_owned),
-            client_id: client.client_id,
-            client_secret: client.client_secret.map(secret),
-            access_token: String::new(),
-            refresh_token: None,
-            expires_at: None,
-            scopes,
-            missing_scopes: Vec::new(),
-        };
+        let resource = parameter(&url, "resource").unwrap_or_default();
+        let grant = Grant { resource, scopes, ..auth_client.new_grant(&metadata, client.client_id, client.client_secret) };
         Ok(Self { url, callback, manager, metadata, tokens, grant })
     }
 
@@ -196,6 +183,15 @@ impl Login {
     }
 }
 
+/// The program that opens the page may well be a shell script.
+fn admit_page(auth_client: &AuthClient, endpoint: &str) -> Result<(), Failure> {
+    auth_client.admit(endpoint)?;
+    if endpoint.contains(|character: char| character.is_whitespace() || "`$|;<>\\'\"".contains(character)) {
+        return Err(Failure::Protocol("refusing to open an authorization URL that holds shell syntax".to_owned()));
+    }
+    Ok(())
+}
+
 fn parameter(url: &Url, name: &str) -> Option<String> {
     url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
 }
@@ -222,10 +218,7 @@ async fn find_metadata(
     challenge: &str,
 ) -> Result<AuthorizationMetadata, LoginError> {
     let metadata: AuthorizationMetadata = if let Some(url) = &options.metadata_url {
-        let response =
-            net::successful(auth_client.request(Method::GET, url)?.send().await.map_err(Failure::from)?).await?;
-        serde_json::from_slice(&net::body(response, MAX_BODY_BYTES).await?)
-            .map_err(|error| other("the authorization server's metadata is not valid", error))?
+        auth_client.document_at(url).await?
     } else {
         let found = manager.resolve_metadata_from_challenge(Some(challenge).filter(|it| !it.is_empty())).await?;
         if !found.source.is_discovered() {
@@ -246,18 +239,21 @@ async fn identify(
     manager: &mut AuthorizationManager,
     metadata: &AuthorizationMetadata,
     options: LoginOptions,
+    extensions: Extensions,
     redirect_uri: &str,
     scopes: &[&str],
 ) -> Result<OAuthClientConfig, LoginError> {
     let takes_documents =
         metadata.additional_fields.get("client_id_metadata_document_supported") == Some(&Value::Bool(true));
-    match options.client_id.or(options.client_metadata_url.filter(|_| takes_documents)) {
+    let secret = extensions.client_secret.filter(|_| options.client_id.is_some());
+    match options.client_id.or(extensions.client_metadata_url.filter(|_| takes_documents)) {
         Some(id) => {
             let mut client = OAuthClientConfig::new(id, redirect_uri);
-            client.client_secret = options.client_secret;
+            client.client_secret = secret;
             manager.configure_client(client.clone())?;
             Ok(client)
         }
+        None if metadata.registration_endpoint.is_none() => Err(LoginError::NoRegistration),
         None => Ok(manager.register_client(&options.client_name, redirect_uri, scopes).await?),
     }
 }

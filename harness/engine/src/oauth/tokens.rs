@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use http::StatusCode;
+use http::header::AUTHORIZATION;
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use rmcp::transport::auth::WWWAuthenticateParams;
 use url::Url;
-use url::form_urlencoded::byte_serialize;
 
-use super::client::{AuthClient, MAX_BODY_BYTES};
-use crate::credential::{Credential, Grant, Secret};
+use super::client::AuthClient;
+use super::extensions::Extensions;
+use super::{dpop, unattended};
+use crate::credential::{Credential, Grant};
 use crate::failure::Failure;
 use crate::files::FileError;
+use crate::lifetime;
 use crate::spec::Remote;
-use crate::{lifetime, net};
 
 const REVOCATION_BUDGET: Duration = Duration::from_secs(5);
 
@@ -29,7 +31,7 @@ pub(crate) struct Tokens {
 
 impl Tokens {
     pub(crate) fn of(remote: &Remote) -> Option<Self> {
-        let auth_client = AuthClient { server: Url::parse(&remote.url).ok()?, extra_roots: remote.extra_roots.clone() };
+        let auth_client = AuthClient::new(Url::parse(&remote.url).ok()?, remote.extra_roots.clone());
         Some(Self { credential: remote.credential.clone()?, auth_client })
     }
 
@@ -40,30 +42,39 @@ impl Tokens {
         })
     }
 
-    /// The access token, and whether its time is up.
-    pub(crate) fn current(&self) -> Option<(String, bool)> {
-        self.grant().map(|grant| (grant.access_token.clone(), grant.is_expired()))
+    /// A grant with a token other than `stale`: one that another call or process has stored meanwhile, or else a new
+    /// one. `challenge` is that of the refusal, if there was one.
+    pub(crate) async fn replace(&self, stale: Option<&Grant>, challenge: Option<&str>) -> Result<Option<Grant>, Failure> {
+        let settings = Extensions::load(&self.credential)?;
+        if self.grant().is_none() && settings.grant.is_none() {
+            return Ok(None);
+        }
+        let (tokens, challenge) = (self.clone(), challenge.map(str::to_owned));
+        let stale = stale.map(|grant| grant.access_token.clone());
+        // The old refresh token is spent once it is sent, so the new one is stored even if the caller gives up.
+        let renewal = lifetime::spawn_to_completion(async move {
+            let Some(_lock) = tokens.credential.lock_refresh().await else { return Ok(None) };
+            let renewed = match (tokens.grant(), &settings.grant) {
+                (Some(stored), _) if Some(&stored.access_token) != stale.as_ref() => return Ok(Some(stored)),
+                (_, Some(kind)) => {
+                    let auth_client = tokens.auth_client.with_proofs_if(settings.dpop)?;
+                    Some(unattended::obtain(&auth_client, &settings, kind, challenge.as_deref()).await?)
+                }
+                (Some(stored), None) => tokens.refreshed(stored).await,
+                (None, None) => None,
+            };
+            Ok(renewed.filter(|grant| tokens.credential.update(|stored| *stored = Some(grant.clone())).is_ok()))
+        });
+        renewal.await.unwrap_or(Ok(None))
     }
 
-    /// A token other than `stale`: one that another call or process has stored meanwhile, or else a refreshed one.
-    pub(crate) async fn replace(&self, stale: Option<String>) -> Option<String> {
-        self.grant()?;
-        let tokens = self.clone();
-        // The old refresh token is spent once it is sent, so the new one is stored even if the caller gives up.
-        let refresh = lifetime::spawn_to_completion(async move {
-            let _lock = tokens.credential.lock_refresh().await?;
-            let mut grant = tokens.grant()?;
-            if Some(&grant.access_token) == stale.as_ref() {
-                let refresh_token = grant.refresh_token.as_deref()?;
-                let form =
-                    [("grant_type", "refresh_token"), ("refresh_token", refresh_token), ("resource", &grant.resource)];
-                let answer = tokens.auth_client.post_as_client(&grant, &grant.token_endpoint, &form).await.ok()?;
-                grant.accept(serde_json::from_slice(&answer).ok()?);
-                tokens.credential.update(|stored| *stored = Some(grant.clone())).ok()?;
-            }
-            Some(grant.access_token)
-        });
-        refresh.await.ok()?
+    async fn refreshed(&self, mut grant: Grant) -> Option<Grant> {
+        let refresh_token = grant.refresh_token.as_deref()?;
+        let form = [("grant_type", "refresh_token"), ("refresh_token", refresh_token), ("resource", &grant.resource)];
+        let auth_client = AuthClient { proof_key: grant.proof_key.clone(), ..self.auth_client.clone() };
+        let answer = auth_client.post_as_client(&grant, &grant.token_endpoint, &form).await.ok()?;
+        grant.accept(serde_json::from_slice(&answer).ok()?);
+        Some(grant)
     }
 
     /// The failure that a refusal stands for, if a sign-in could cure it.
@@ -93,6 +104,21 @@ impl Tokens {
     }
 }
 
+/// The headers with which one request presents the grant's access token.
+pub(crate) fn access_headers(grant: Option<&Grant>, method: &Method, url: &Url) -> Result<HeaderMap, Failure> {
+    let mut headers = HeaderMap::new();
+    let Some(grant) = grant else { return Ok(headers) };
+    let key = grant.proof_key.as_ref().filter(|_| grant.is_bound);
+    if let Some(key) = key {
+        headers.insert(dpop::HEADER, dpop::proof(key, method, url, Some(&grant.access_token))?);
+    }
+    let value = format!("{} {}", if key.is_some() { "DPoP" } else { "Bearer" }, grant.access_token);
+    let mut value = HeaderValue::try_from(value).map_err(|_| Failure::InvalidHeader(AUTHORIZATION.to_string()))?;
+    value.set_sensitive(true);
+    headers.insert(AUTHORIZATION, value);
+    Ok(headers)
+}
+
 pub(crate) fn add_scopes(scopes: &mut Vec<String>, more: impl IntoIterator<Item: AsRef<str>>) {
     for scope in more {
         if !scopes.iter().any(|known| known == scope.as_ref()) {
@@ -110,7 +136,7 @@ pub async fn logout(remote: &Remote) -> Result<bool, FileError> {
     if let Some(grant) = credential.load()
         && let (Some(endpoint), Ok(server)) = (&grant.revocation_endpoint, Url::parse(&grant.server_url))
     {
-        let auth_client = AuthClient { server, extra_roots: remote.extra_roots.clone() };
+        let auth_client = AuthClient::new(server, remote.extra_roots.clone());
         let revoke_both = async {
             for (token, kind) in
                 [(grant.refresh_token.as_ref(), "refresh_token"), (Some(&grant.access_token), "access_token")]
@@ -126,24 +152,4 @@ pub async fn logout(remote: &Remote) -> Result<bool, FileError> {
     }
     credential.update(|grant| *grant = None)?;
     Ok(true)
-}
-
-impl AuthClient {
-    /// Posts a form with the client authentication of RFC 6749, section 2.3.1. rmcp can neither revoke nor, without
-    /// running discovery again, refresh with the right `resource`.
-    async fn post_as_client(&self, grant: &Grant, endpoint: &str, form: &[(&str, &str)]) -> Result<Vec<u8>, Failure> {
-        let encoded = |text: &str| byte_serialize(text.as_bytes()).collect::<String>();
-        let mut request = self.request(http::Method::POST, endpoint)?.header(http::header::ACCEPT, "application/json");
-        let mut form = form.to_vec();
-        match &grant.client_secret {
-            Some(Secret::Basic(secret)) => {
-                request = request.basic_auth(encoded(&grant.client_id), Some(encoded(secret)))
-            }
-            Some(Secret::Post(secret)) => {
-                form.extend([("client_id", grant.client_id.as_str()), ("client_secret", secret)])
-            }
-            None => form.push(("client_id", &grant.client_id)),
-        }
-        net::body(net::successful(request.form(&form).send().await?).await?, MAX_BODY_BYTES).await
-    }
 }
