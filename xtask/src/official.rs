@@ -26,23 +26,73 @@ const SERVER_SCENARIOS_OF_BOTH: [&str; 5] =
 /// The model providers' own clients.
 const SDKS: [&str; 3] = ["openai@7.83.0", "@anthropic-ai/sdk@1.25.0", "@google/genai@3.12.0"];
 
+/// The protocol's own clients.
+const TYPESCRIPT_SDK: &str = "@modelcontextprotocol/client@2.6.0";
+const PYTHON_SDK: &str = "mcp==2.4.1";
+
+/// The suite's client scenarios for extensions, which no revision requires. It has none for tasks.
+const EXTENSION_SCENARIOS: [&str; 6] = [
+    "auth/client-credentials-basic",
+    "auth/client-credentials-jwt",
+    "auth/enterprise-managed-authorization",
+    "auth/wif-jwt-bearer",
+    "auth/dpop",
+    "auth/dpop-nonce",
+];
+
 /// The hidden task with which this one goes on inside its namespace.
 pub const ISOLATED: &str = "official-isolated";
 
 pub fn run() -> Result<ExitCode> {
     let (installed, hostcheck) = (peers::install()?, workspace::build(&["--bin", "hostcheck"])?);
-    let sdks_pass = sdks_read_the_model(&hostcheck)?;
+    let of_sdks = [
+        ("model SDKs", sdks_read_the_model(&hostcheck)?),
+        ("TypeScript MCP SDK", typescript_sdk_uses_the_mocks(&hostcheck)?),
+        ("Python MCP SDK", python_sdk_uses_the_mocks(&hostcheck)?),
+    ];
     let of_protocol = peers::continue_isolated(ISOLATED, [installed, hostcheck, peers::build_client()?])?;
-    println!("model SDKs: {}", if sdks_pass { "all passed" } else { "FAILED, as shown at the start" });
-    Ok(if sdks_pass { of_protocol } else { ExitCode::FAILURE })
+    for (title, passed) in of_sdks {
+        println!("{title}: {}", if passed { "all passed" } else { "FAILED, as shown at the start" });
+    }
+    Ok(if of_sdks.iter().all(|(_, passed)| *passed) { of_protocol } else { ExitCode::FAILURE })
 }
 
-/// Runs each SDK as a host of the scripted model, in hostcheck's own sandbox.
 fn sdks_read_the_model(hostcheck: &Path) -> Result<bool> {
     let modules = npm::install("official-sdks", &SDKS, false)?.join("node_modules");
+    passes_as_host(hostcheck, "official-sdks/sdks.toml", &["sdk/"], ("NODE_PATH", &modules))
+}
+
+fn typescript_sdk_uses_the_mocks(hostcheck: &Path) -> Result<bool> {
+    let modules = npm::install("official-typescript", &[TYPESCRIPT_SDK], false)?.join("node_modules");
+    passes_as_host(hostcheck, "official-mcp-sdks/typescript.toml", &["both/", "typescript/"], ("NODE_PATH", &modules))
+}
+
+fn python_sdk_uses_the_mocks(hostcheck: &Path) -> Result<bool> {
+    let packages = workspace::root().join("target/official-python");
+    workspace::install_once(&packages, &[PYTHON_SDK], || {
+        let mut pip = Command::new("python3");
+        pip.args([
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--disable-pip-version-check",
+            "--only-binary=:all:",
+            "--upgrade",
+        ]);
+        workspace::run(pip.arg("--target").arg(&packages).arg(PYTHON_SDK))
+            .map_err(|cause| format!("the Python SDK needs Python 3.10 or later, with pip, on PATH: {cause}").into())
+    })?;
+    passes_as_host(hostcheck, "official-mcp-sdks/python.toml", &["both/"], ("PYTHONPATH", &packages))
+}
+
+/// Runs an SDK as a host, in hostcheck's own sandbox, on the scenarios beside its adapter. The variable tells the
+/// adapter where the SDK is installed.
+fn passes_as_host(hostcheck: &Path, adapter: &str, filters: &[&str], variable: (&str, &Path)) -> Result<bool> {
+    let adapter = workspace::root().join("xtask").join(adapter);
     let mut run = Command::new(hostcheck);
-    run.args(["run", "sdk/", "--scenarios", "scenarios", "--host", "./sdks.toml"]).env("NODE_PATH", modules);
-    Ok(run.current_dir(workspace::root().join("xtask/official-sdks")).status()?.success())
+    run.arg("run").args(filters).arg("--scenarios").arg(adapter.with_file_name("scenarios"));
+    Ok(run.arg("--host").arg(adapter).env(variable.0, variable.1).status()?.success())
 }
 
 pub fn run_isolated(installed: &str, hostcheck: &str, client: &str) -> Result<ExitCode> {
@@ -94,6 +144,10 @@ impl Checks {
             // Each alone, since the suite's own batch mode ignores a client that exits with an error.
             self.group(&format!("client {revision}"), &names, |checks, name| {
                 checks.scenario("client", &["client", "--command", &command], revision, name)
+            });
+            // The suite would skip them, since they belong to no revision.
+            self.group(&format!("client extensions {revision}"), &EXTENSION_SCENARIOS, |checks, name| {
+                checks.scenario("client", &["client", "--command", &command, "--force"], revision, name)
             });
         }
         Ok(())

@@ -168,11 +168,8 @@ fn sample_call(tool: &Tool) -> Call {
 }
 
 async fn sign_in(remote: &Remote, context: &Context) -> Result<(), Box<dyn Error>> {
-    let options = LoginOptions {
-        client_name: NAME.to_owned(),
-        client_id: context.client_id.clone(),
-        ..LoginOptions::default()
-    };
+    let options =
+        LoginOptions { client_name: NAME.to_owned(), client_id: context.client_id.clone(), ..LoginOptions::default() };
     let login = Login::begin(remote, options).await?;
     // The suite's authorization servers approve at once, so a browser has only redirects to follow.
     let browser = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;

@@ -56,7 +56,8 @@ fn names_this_server(oauth: Oauth, resource: &str) -> bool {
         let path = resource.path().trim_end_matches('/');
         // The messages of a legacy stream are posted to another path than its own.
         let is_of_stream = path.ends_with("/sse") && request.parts.method == "POST";
-        resource.origin() == own.origin() && (is_of_stream || format!("{}/", request.path()).starts_with(&format!("{path}/")))
+        resource.origin() == own.origin()
+            && (is_of_stream || format!("{}/", request.path()).starts_with(&format!("{path}/")))
     };
     resource == oauth.resource(request.path())
         || Url::parse(resource).ok().zip(Url::parse(&request.origin).ok()).is_some_and(leads_here)

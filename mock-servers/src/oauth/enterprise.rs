@@ -60,7 +60,10 @@ pub fn redeem(oauth: Oauth, client_id: &str, params: &Parameters) -> Result<Gran
     let IdentityGrant { grant, audience } = issued
         .filter(|issued| Some(&issued.grant.issuer) == oauth.options.identity_provider.as_ref())
         .ok_or(("invalid_grant", "The assertion is no grant of the identity provider"))?;
-    require(audience.trim_end_matches('/') == oauth.own_issuer(), ("invalid_grant", "The grant is for another server"))?;
+    require(
+        audience.trim_end_matches('/') == oauth.own_issuer(),
+        ("invalid_grant", "The grant is for another server"),
+    )?;
     require(grant.client_id == client_id, ("invalid_grant", "The grant is for another client"))?;
     Ok(Grant { scopes: grant.scopes, resource: grant.resource, ..oauth.new_grant(client_id, params) })
 }

@@ -132,7 +132,8 @@ impl Login {
         let url = Url::parse(&manager.get_authorization_url(&requested).await?).map_err(AuthError::from)?;
 
         let resource = parameter(&url, "resource").unwrap_or_default();
-        let grant = Grant { resource, scopes, ..auth_client.new_grant(&metadata, client.client_id, client.client_secret) };
+        let grant =
+            Grant { resource, scopes, ..auth_client.new_grant(&metadata, client.client_id, client.client_secret) };
         Ok(Self { url, callback, manager, metadata, tokens, grant })
     }
 

@@ -78,7 +78,12 @@ impl AuthClient {
 
     /// Posts a form with the client authentication of RFC 6749, section 2.3.1. rmcp can neither revoke nor, without
     /// running discovery again, refresh with the right `resource`.
-    pub(super) async fn post_as_client(&self, grant: &Grant, endpoint: &str, form: &[(&str, &str)]) -> Result<Vec<u8>, Failure> {
+    pub(super) async fn post_as_client(
+        &self,
+        grant: &Grant,
+        endpoint: &str,
+        form: &[(&str, &str)],
+    ) -> Result<Vec<u8>, Failure> {
         let encoded = |text: &str| byte_serialize(text.as_bytes()).collect::<String>();
         let mut request = self.request(http::Method::POST, endpoint)?.header(http::header::ACCEPT, "application/json");
         let mut form = form.to_vec();

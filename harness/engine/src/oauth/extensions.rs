@@ -35,7 +35,9 @@ pub(crate) enum UnattendedGrant {
     ClientCredentials,
     Enterprise(IdentityProvider),
     /// A JWT that someone else has issued, such as a workload's identity.
-    Assertion { jwt: String },
+    Assertion {
+        jwt: String,
+    },
 }
 
 #[derive(Clone, Deserialize)]

@@ -44,7 +44,11 @@ impl Tokens {
 
     /// A grant with a token other than `stale`: one that another call or process has stored meanwhile, or else a new
     /// one. `challenge` is that of the refusal, if there was one.
-    pub(crate) async fn replace(&self, stale: Option<&Grant>, challenge: Option<&str>) -> Result<Option<Grant>, Failure> {
+    pub(crate) async fn replace(
+        &self,
+        stale: Option<&Grant>,
+        challenge: Option<&str>,
+    ) -> Result<Option<Grant>, Failure> {
         let settings = Extensions::load(&self.credential)?;
         if self.grant().is_none() && settings.grant.is_none() {
             return Ok(None);
