@@ -31,6 +31,7 @@ mod reports;
 mod running;
 mod selection;
 mod sessions;
+mod sign_in;
 mod stdio;
 mod strangers;
 mod support;

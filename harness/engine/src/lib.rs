@@ -23,6 +23,7 @@ mod output;
 mod sampling;
 mod sandbox;
 mod schema;
+mod signing_key;
 mod spec;
 mod terminal;
 #[cfg(test)]

@@ -62,6 +62,13 @@ impl Script {
         Self(Arc::new(Validated(Settings { versions: Some(versions), ..self.0.0.clone() })))
     }
 
+    /// An authorization server that offers registration also takes client ID metadata documents.
+    pub fn taking_client_documents(&self) -> Self {
+        let mut settings = self.0.0.clone();
+        settings.oauth.iter_mut().for_each(|oauth| oauth.0.client_id_documents |= oauth.registration);
+        Self(Arc::new(Validated(settings)))
+    }
+
     /// Whether a `skipped` event means that the host missed something that the script requires it to meet.
     pub fn requires_skippable_actions(&self) -> bool {
         let is_skippable = |action: &Action| {

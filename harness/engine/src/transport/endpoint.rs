@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use indexmap::IndexMap;
 use reqwest::{RequestBuilder, Response};
 use rmcp::transport::streamable_http_client::StreamableHttpError;
@@ -13,9 +13,11 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use url::Url;
 
+use crate::credential::Grant;
 use crate::failure::Failure;
 use crate::net;
-use crate::oauth::tokens::Tokens;
+use crate::oauth::dpop;
+use crate::oauth::tokens::{Tokens, access_headers};
 use crate::spec::{HeadersHelper, Remote};
 
 const HELPER_BUDGET: Duration = Duration::from_secs(10);
@@ -79,25 +81,38 @@ impl Endpoint {
         self.headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
-    /// Runs `exchange` with the token that is stored now, and once more if a 401 is followed by a newer token.
+    /// Runs `exchange` with the headers of the token that is stored now, and once more if a 401 is followed by a newer
+    /// token. `method` and `url` are those of its request.
     pub(super) async fn authorized<T, F: Future<Output = Result<T, ExchangeError>>>(
         &self,
         refresh: Refresh,
-        exchange: impl Fn(Option<String>) -> F,
+        (method, url): (Method, &Url),
+        exchange: impl Fn(HeaderMap) -> F,
     ) -> Result<T, ExchangeError> {
-        let Some(tokens) = &self.tokens else { return exchange(None).await };
-        let (mut token, expired) = tokens.current().map_or((None, false), |(token, expired)| (Some(token), expired));
+        let Some(tokens) = &self.tokens else { return exchange(HeaderMap::new()).await };
+        let mut grant = tokens.grant();
+        let expired = grant.as_ref().is_some_and(Grant::is_expired);
         if expired && refresh == Refresh::Once {
-            token = tokens.replace(token.clone()).await.or(token);
+            grant = tokens.replace(grant.as_ref(), None).await.map_err(ExchangeError::Failed)?.or(grant);
         }
-        let mut outcome = exchange(token.clone()).await;
-        if matches!(outcome, Err(ExchangeError::Access { status: StatusCode::UNAUTHORIZED, .. }))
-            && !expired
-            && refresh == Refresh::Once
-            && let Some(newer) = tokens.replace(token).await
-        {
-            outcome = exchange(Some(newer)).await;
-        }
+        let (mut may_refresh, mut may_ask_for_nonce) = (!expired && refresh == Refresh::Once, true);
+        let outcome = loop {
+            let access = |method| access_headers(grant.as_ref(), method, url).map_err(ExchangeError::Failed);
+            let outcome = exchange(access(&method)?).await;
+            let Err(ExchangeError::Access { status: StatusCode::UNAUTHORIZED, challenge, .. }) = &outcome else {
+                break outcome;
+            };
+            if dpop::asks_for_nonce(challenge) && std::mem::take(&mut may_ask_for_nonce) {
+                self.ask_for_nonce(url, access(&Method::POST)?).await;
+            } else if std::mem::take(&mut may_refresh)
+                && let Some(newer) =
+                    tokens.replace(grant.as_ref(), Some(challenge)).await.map_err(ExchangeError::Failed)?
+            {
+                grant = Some(newer);
+            } else {
+                break outcome;
+            }
+        };
         outcome.map_err(|error| match error {
             ExchangeError::Access { status, challenge, body } => ExchangeError::Failed(
                 tokens.challenged(status, &challenge).unwrap_or_else(|| net::http_failure(status.as_u16(), &body)),
@@ -106,10 +121,20 @@ impl Endpoint {
         })
     }
 
+    /// rmcp drops the header of a refusal that holds a DPoP nonce, so this provokes the same refusal.
+    async fn ask_for_nonce(&self, url: &Url, access: HeaderMap) {
+        let ping = serde_json::json!({ "jsonrpc": "2.0", "id": "nonce", "method": "ping" });
+        let request = self.client.post(url.clone()).headers(self.headers.clone()).headers(access).json(&ping);
+        if let Ok(refusal) = request.send().await {
+            dpop::keep_nonce(&refusal);
+        }
+    }
+
     /// Sends the request with this connection's headers and token. Only a refusal of access counts as a failure.
     pub(super) async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Response, Failure> {
-        let exchange = async |token: Option<String>| {
-            let request = token.into_iter().fold(request().headers(self.headers.clone()), RequestBuilder::bearer_auth);
+        let planned = request().build()?;
+        let exchange = async |access: HeaderMap| {
+            let request = request().headers(self.headers.clone()).headers(access);
             let response = request.send().await.map_err(|error| ExchangeError::Failed(error.into()))?;
             match response.status() {
                 status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
@@ -118,8 +143,17 @@ impl Endpoint {
                 _ => Ok(response),
             }
         };
-        Ok(self.authorized(Refresh::Once, exchange).await?)
+        Ok(self.authorized(Refresh::Once, (planned.method().clone(), planned.url()), exchange).await?)
     }
+}
+
+/// A request's headers and those of its token, in the form that rmcp takes.
+pub(super) fn with_access(
+    mut headers: HashMap<HeaderName, HeaderValue>,
+    access: HeaderMap,
+) -> HashMap<HeaderName, HeaderValue> {
+    headers.extend(access.iter().map(|(name, value)| (name.clone(), value.clone())));
+    headers
 }
 
 /// All of the response's `WWW-Authenticate` headers as one.

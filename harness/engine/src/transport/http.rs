@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use http::{HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue, Method};
 use rmcp::model::ClientJsonRpcMessage;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::{BoxedSseResponse, ExponentialBackoff};
@@ -13,7 +13,7 @@ use rmcp::transport::streamable_http_client::{
 };
 
 use super::channel::{Channel, RmcpChannel};
-use super::endpoint::{Endpoint, ExchangeError, Refresh};
+use super::endpoint::{Endpoint, ExchangeError, Refresh, with_access};
 use crate::backoff::Backoff;
 use crate::failure::Failure;
 
@@ -88,17 +88,21 @@ impl StreamableHttpClient for Backend {
         _token: Option<String>,
         headers: Headers,
     ) -> Outcome<StreamableHttpPostResponse> {
-        let post = |token| {
+        let post = |access| {
             let sent = self.endpoint.client.post_message(
                 uri.clone(),
                 message.clone(),
                 session.clone(),
-                token,
-                headers.clone(),
+                None,
+                with_access(headers.clone(), access),
             );
             async { Ok(sent.await?) }
         };
-        let response = self.endpoint.authorized(Refresh::Once, post).await.map_err(for_rmcp)?;
+        let response = self
+            .endpoint
+            .authorized(Refresh::Once, (Method::POST, &self.endpoint.url), post)
+            .await
+            .map_err(for_rmcp)?;
         // Only a request has an answer, whatever the server chose to acknowledge the rest with.
         Ok(if matches!(message, ClientJsonRpcMessage::Request(_)) {
             response
@@ -119,18 +123,18 @@ impl StreamableHttpClient for Backend {
         if !pause.is_zero() {
             tokio::time::sleep(pause).await;
         }
-        let get = |token| {
+        let get = |access| {
             let sent = self.endpoint.client.get_stream(
                 uri.clone(),
                 session.clone(),
                 last_event.clone(),
-                token,
-                headers.clone(),
+                None,
+                with_access(headers.clone(), access),
             );
             async { Ok(sent.await?) }
         };
         let refresh = if last_event.is_some() { Refresh::Once } else { Refresh::Never };
-        self.endpoint.authorized(refresh, get).await.map_err(|error| match error {
+        self.endpoint.authorized(refresh, (Method::GET, &self.endpoint.url), get).await.map_err(|error| match error {
             ExchangeError::Failed(Failure::Unreachable(_) | Failure::Closed | Failure::Http { status: 500.., .. }) => {
                 for_rmcp(error)
             }
@@ -146,10 +150,15 @@ impl StreamableHttpClient for Backend {
         _token: Option<String>,
         headers: Headers,
     ) -> Outcome<()> {
-        let delete = |token| {
-            let sent = self.endpoint.client.delete_session(uri.clone(), session.clone(), token, headers.clone());
+        let delete = |access| {
+            let sent = self.endpoint.client.delete_session(
+                uri.clone(),
+                session.clone(),
+                None,
+                with_access(headers.clone(), access),
+            );
             async { Ok(sent.await?) }
         };
-        self.endpoint.authorized(Refresh::Never, delete).await.map_err(for_rmcp)
+        self.endpoint.authorized(Refresh::Never, (Method::DELETE, &self.endpoint.url), delete).await.map_err(for_rmcp)
     }
 }

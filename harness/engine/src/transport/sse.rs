@@ -10,7 +10,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClient;
 use url::Url;
 
 use super::channel::{Channel, messages, until_error};
-use super::endpoint::{Endpoint, Refresh};
+use super::endpoint::{Endpoint, Refresh, with_access};
 use crate::failure::Failure;
 use crate::net;
 
@@ -21,12 +21,13 @@ struct LegacySse {
 }
 
 pub(crate) async fn open(endpoint: Arc<Endpoint>) -> Result<Box<dyn Channel>, Failure> {
-    let get = |token| {
-        let sent =
-            endpoint.client.get_stream(endpoint.url.as_str().into(), None, None, token, endpoint.custom_headers());
+    let get = |access| {
+        let headers = with_access(endpoint.custom_headers(), access);
+        let sent = endpoint.client.get_stream(endpoint.url.as_str().into(), None, None, None, headers);
         async { Ok(sent.await?) }
     };
-    let mut events = until_error(endpoint.authorized(Refresh::Once, get).await?).boxed();
+    let mut events =
+        until_error(endpoint.authorized(Refresh::Once, (http::Method::GET, &endpoint.url), get).await?).boxed();
     let announced = loop {
         let event = events.next().await.ok_or(Failure::Closed)?;
         if event.event.as_deref() == Some("endpoint") {

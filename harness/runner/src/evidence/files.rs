@@ -23,6 +23,9 @@ pub struct Files {
     pub named: BTreeMap<PathBuf, FileState>,
     /// For each text that a check searched for, the file that holds it, or why there could be no search.
     pub searches: BTreeMap<String, Result<Option<PathBuf>, String>>,
+    /// The same for the searches among the files that another user could read.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub exposures: BTreeMap<String, Result<Option<PathBuf>, String>>,
     /// Everything, when the evidence is kept, so that an edited check can name any file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Tree>,

@@ -80,6 +80,7 @@ fn mask_files(files: &mut Files, secrets: &Secrets) {
         (secrets.mask(&text).into_owned(), found.map_err(|cause| secrets.mask(&cause).into_owned()))
     };
     files.searches = std::mem::take(&mut files.searches).into_iter().map(masked_search).collect();
+    files.exposures = std::mem::take(&mut files.exposures).into_iter().map(masked_search).collect();
     if let Some(tree) = &mut files.tree {
         let masked_node = |(path, mut node): (PathBuf, Node)| {
             if let Node::Link { target } = &mut node {

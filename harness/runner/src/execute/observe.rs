@@ -30,12 +30,23 @@ pub fn named_files<'a>(
         let state = file_state(layout, &path);
         (path, state)
     };
-    let search = |text: &String| (text.clone(), search(layout, text).map_err(|cause| cause.to_string()));
+    let search = |text: &String| (text.clone(), search(layout, text, |_| true).map_err(|cause| cause.to_string()));
     Files {
         named: paths.into_iter().map(state).collect(),
         searches: texts.into_iter().map(search).collect(),
-        tree: None,
+        ..Files::default()
     }
+}
+
+/// The first file that holds the text and that another user could read.
+pub fn exposure(layout: &Layout, text: &str) -> Result<Option<PathBuf>, String> {
+    let allows = |path: &Path, bits: u32| fs::metadata(path).is_ok_and(|metadata| mode(&metadata) & bits != 0);
+    let is_exposed = |file: &Path| {
+        // The sandbox's own mode is not the host's doing.
+        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != layout.root());
+        allows(file, 0o044) && folders.all(|folder| allows(folder, 0o011))
+    };
+    search(layout, text, is_exposed).map_err(|cause| cause.to_string())
 }
 
 fn file_state(layout: &Layout, path: &Path) -> FileState {
@@ -53,9 +64,9 @@ fn mode(metadata: &Metadata) -> u32 {
     metadata.permissions().mode() & 0o7777
 }
 
-/// The first file in the sandbox that holds the text.
-fn search(layout: &Layout, text: &str) -> io::Result<Option<PathBuf>> {
-    for path in disk::files_below(layout.root())? {
+/// The first file in the sandbox that `counts` and holds the text.
+fn search(layout: &Layout, text: &str, counts: impl Fn(&Path) -> bool) -> io::Result<Option<PathBuf>> {
+    for path in disk::files_below(layout.root())?.into_iter().filter(|path| counts(path)) {
         match holds(&path, text.as_bytes()) {
             Ok(true) => return Ok(Some(path)),
             Err(error) if error.kind() != io::ErrorKind::NotFound => {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use hostcheck_mocks::Journal;
 
 use super::host_processes::HostProcesses;
-use super::observe::{TreeKeeper, named_files};
+use super::observe::{TreeKeeper, exposure, named_files};
 use super::supervisor::Ending;
 use crate::error::Doing;
 use crate::evidence::{ActionNote, Cursor, Evidence, Observed, Output, Printed, StepEvidence, Stop, Tree};
@@ -117,7 +117,10 @@ impl<'a> Recorder<'a> {
         let tables = || observation.nested_tables().map(|(_, table)| table);
         let checked = tables().flat_map(|table| table.file.iter().map(|file| &file.path));
         let texts = tables().flat_map(|table| table.not_on_disk.iter());
-        let files = named_files(&self.evidence.bindings.sandbox, checked.chain(&observation.golden_files), texts);
+        let sandbox = &self.evidence.bindings.sandbox;
+        let mut files = named_files(sandbox, checked.chain(&observation.golden_files), texts);
+        let private = tables().flat_map(|table| table.private_on_disk.iter());
+        files.exposures = private.map(|text| (text.clone(), exposure(sandbox, text))).collect();
         self.step_mut().files_after = files;
     }
 

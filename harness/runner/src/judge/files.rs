@@ -1,6 +1,7 @@
 //! Judging checks of the sandbox's files.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use super::finding::Findings;
 use crate::evidence::{Evidence, NotKept};
@@ -14,18 +15,30 @@ pub fn judge(table: &Checks, at: &KeyPath, evidence: &Evidence, steps: RangeIncl
         for (index, check) in table.file.iter().enumerate() {
             judge_file(check, &at.key("file").index(index), evidence, &steps, findings)?;
         }
+        let files = &evidence.steps[*steps.end()].files_after;
         for text in table.not_on_disk.iter() {
-            let seen = match evidence.steps[*steps.end()].files_after.search(text)? {
-                Ok(None) => continue,
-                Ok(Some(path)) => format!("it in {}", path.display()),
-                Err(cause) => format!("a sandbox that cannot be searched: {cause}"),
-            };
-            findings.add(at.key("not_on_disk"), format_args!("no file that holds {text:?}"), seen);
+            if let Some(seen) = found(&files.search(text)?) {
+                findings.add(at.key("not_on_disk"), format_args!("no file that holds {text:?}"), seen);
+            }
+        }
+        for text in table.private_on_disk.iter() {
+            let outcome = files.exposures.get(text).ok_or_else(|| NotKept(format!("who can read {text:?}")))?;
+            if let Some(seen) = found(outcome) {
+                findings.add(at.key("private_on_disk"), format_args!("{text:?} in no file that others can read"), seen);
+            }
         }
         Ok(())
     };
     if let Err(missing) = judge_all() {
         findings.not_kept = Some(missing);
+    }
+}
+
+/// What a search found, in words.
+fn found(outcome: &Result<Option<PathBuf>, String>) -> Option<String> {
+    match outcome {
+        Ok(path) => path.as_ref().map(|path| format!("it in {}", path.display())),
+        Err(cause) => Some(format!("a sandbox that cannot be searched: {cause}")),
     }
 }
 

@@ -72,7 +72,8 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
     let setup = resolver.filled(&case.setup);
     let mut scripts = IndexMap::new();
     for (name, mock) in &case.mocks {
-        match mock.filled(&mut |placeholder| resolver.value(placeholder)) {
+        let filled = mock.filled(&mut |placeholder| resolver.value(placeholder));
+        match filled.map(|script| if case.takes_documents { script.taking_client_documents() } else { script }) {
             Ok(script) if case.in_both_eras => drop(scripts.insert(name.clone(), script.in_both_eras())),
             Ok(script) => drop(scripts.insert(name.clone(), script)),
             Err(cause) => resolver.errors.push(format!("the script of the mock `{name}`: {cause}")),

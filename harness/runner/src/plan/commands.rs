@@ -128,6 +128,7 @@ impl<'a> Commands<'a, '_> {
     fn add(&mut self, key: &str) -> Option<(CommandName, Locals)> {
         let server = &self.setup.servers[key];
         let name = match server.transport {
+            Transport::Stdio if server.by_link => CommandName::AddByLink,
             Transport::Stdio => CommandName::AddStdio,
             Transport::Http => CommandName::AddHttp,
             other => {

@@ -84,6 +84,8 @@ impl<'a> Config<'a> {
             // A host without these trusts every folder, runs every tool unasked, or signs in wherever it must.
             let is_optional =
                 matches!(name, SettingName::Portable | SettingName::Trust | SettingName::Approve | SettingName::Oauth);
+            // A host may have a document of its own, and use DPoP unasked.
+            let is_optional = is_optional || matches!(name, SettingName::ClientMetadataUrl | SettingName::Dpop);
             if let Some(transport) = transport.filter(|_| !is_optional) {
                 self.resolver.skip(SkipReason::NoSetting(name, transport));
             }
@@ -246,6 +248,7 @@ impl<'a> Config<'a> {
 fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName, Locals)> {
     let flag = |on: bool| on.then(Locals::new);
     let value = |value: Option<Value>| value.map(|value| vec![("value", Some(value))]);
+    let text = |text: &Option<String>| value(text.as_deref().map(Value::from));
     let time =
         |ms: Option<u64>| ms.map(|ms| vec![("ms", Some(ms.into())), ("seconds", Some(ms.div_ceil(1000).into()))]);
     let port = server.callback_port.as_ref().map(|port| as_text(port).parse::<u16>().map_or(port.clone(), Value::from));
@@ -255,8 +258,15 @@ fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName,
         (SettingName::Disabled, flag(server.enabled == Some(false))),
         (SettingName::ClientCertificate, flag(server.client_certificate)),
         (SettingName::Required, flag(server.required)),
-        (SettingName::Cwd, value(server.cwd.as_deref().map(Value::from))),
-        (SettingName::ClientId, value(server.client_id.as_deref().map(Value::from))),
+        (SettingName::Cwd, text(&server.cwd)),
+        (SettingName::ClientId, text(&server.client_id)),
+        (SettingName::ClientSecret, text(&server.client_secret)),
+        (SettingName::SigningKey, text(&server.signing_key)),
+        (SettingName::ClientMetadataUrl, text(&server.client_metadata_url)),
+        (SettingName::ClientCredentials, text(&server.client_credentials)),
+        (SettingName::IdentityProvider, text(&server.identity_provider)),
+        (SettingName::IdToken, text(&server.id_token)),
+        (SettingName::Dpop, flag(server.dpop)),
         (SettingName::CallbackPort, value(port)),
         (SettingName::ToolTimeout, time(server.tool_timeout_ms)),
         (SettingName::StartupTimeout, time(server.startup_timeout_ms)),

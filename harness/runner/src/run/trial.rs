@@ -114,7 +114,12 @@ impl<'a, Source: EvidenceSource> Decider<'a, Source> {
 
     fn try_to_decide(&mut self, whole: &Case) -> Result<Judged, Halt> {
         self.require_capabilities(whole)?;
-        let (case, left_out) = runnable_part(whole, self.host);
+        let (mut case, left_out) = runnable_part(whole, self.host);
+        let signs_in = case.dialect.is_none() && case.needs.iter().any(|need| need.starts_with("oauth."));
+        let takes_documents = signs_in && !self.has("oauth.registration")?;
+        if takes_documents {
+            case.to_mut().takes_documents = true;
+        }
         let Execution { mut record, mut assessment, revisions, in_both_eras } = self.execute_in_its_era(&case)?;
         let (steps_run, mut duration_ms) = (record.evidence.steps.len(), record.duration_ms);
         for untested in left_out {
@@ -126,7 +131,7 @@ impl<'a, Source: EvidenceSource> Decider<'a, Source> {
         if let Some(failure) = self.failed_precondition(&case, &record, &assessment.verdict)? {
             blame_precondition(&case, failure, &mut assessment);
         } else if let Some(control) = case.control.as_ref().filter(|_| own_checks_held(&assessment.verdict)) {
-            let control = self.execute(&Case { in_both_eras, ..Case::clone(control) })?;
+            let control = self.execute(&Case { in_both_eras, takes_documents, ..Case::clone(control) })?;
             duration_ms += control.record.duration_ms;
             match control.assessment.verdict {
                 Verdict::Held(_) => {}

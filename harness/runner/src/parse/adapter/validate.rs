@@ -109,8 +109,11 @@ fn setting_places(name: SettingName) -> &'static [Place] {
     use SettingName::*;
     match name {
         Portable | Trust | Authority => &[],
-        Approve | Oauth | ClientCertificate | Disabled | Required => &[Place::OfServer],
+        Approve | Oauth | ClientCertificate | Dpop | Disabled | Required => &[Place::OfServer],
         Cwd | ClientId | CallbackPort => &[Place::OfServer, Place::ValueSetting],
+        ClientSecret | SigningKey | ClientMetadataUrl | ClientCredentials | IdentityProvider | IdToken => {
+            &[Place::OfServer, Place::ValueSetting]
+        }
         ToolTimeout | StartupTimeout => &[Place::OfServer, Place::TimeoutSetting],
         Deny => &[Place::OfServer, Place::DenySetting],
     }
@@ -122,7 +125,7 @@ fn command_places(name: CommandName) -> &'static [Place] {
         Turn | Resume => &[Place::Command, Place::Turn],
         Login => &[Place::Command, Place::ServerEntry],
         Logout => &[Place::Command, Place::OfServer],
-        AddStdio | AddHttp => &[Place::Command, Place::ServerEntry, Place::Add],
+        AddStdio | AddHttp | AddByLink => &[Place::Command, Place::ServerEntry, Place::Add],
         Call => &[Place::Command, Place::OfServer, Place::Call],
         Inventory | Connect => &[Place::Command],
     }

@@ -53,6 +53,8 @@ pub struct Checks {
     pub file: OneOrMany<FileCheck>,
     /// No file in the sandbox holds any of these.
     pub not_on_disk: OneOrMany<String>,
+    /// No file in the sandbox that another user could read holds any of these.
+    pub private_on_disk: OneOrMany<String>,
     pub event: OneOrMany<EventCheck>,
     /// At least one of these tables holds.
     pub any: Vec<Checks>,
@@ -79,6 +81,7 @@ fill_fields!(Checks {
     model,
     file,
     not_on_disk,
+    private_on_disk,
     event,
     any
 });
@@ -115,7 +118,7 @@ impl Checks {
     pub fn checks_nothing(&self) -> bool {
         let of_process = self.exit.is_some() || self.ms.is_some() || self.reads_output() || self.reads_terminal();
         let of_journal = !self.mock.is_empty() || self.model.is_some() || !self.event.is_empty();
-        let of_files = !self.file.is_empty() || !self.not_on_disk.is_empty();
+        let of_files = !self.file.is_empty() || !self.not_on_disk.is_empty() || !self.private_on_disk.is_empty();
         !(of_process || of_journal || of_files || self.reads_usage()) && self.any.is_empty()
     }
 

@@ -38,6 +38,8 @@ pub struct Case {
     pub era: Option<Era>,
     /// Mocks with the default revisions also speak the one without a handshake.
     pub in_both_eras: bool,
+    /// Its authorization servers take client ID metadata documents too, for a host that cannot register.
+    pub takes_documents: bool,
     /// A failure of the handshake or of offering and calling tools is blamed in place of its rules.
     pub has_preconditions: bool,
     pub dialect: Option<String>,

@@ -121,6 +121,7 @@ impl<'a> Reader<'a> {
             invariants: Arc::clone(&rulebook.invariants),
             has_preconditions: dialect.is_none() && (self.context.is_bundled || cites_the_protocol),
             in_both_eras: false,
+            takes_documents: false,
             control: None,
             goal: None,
             measures,

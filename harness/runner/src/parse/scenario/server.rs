@@ -32,6 +32,20 @@ pub struct ServerEntry {
     pub tool_timeout_ms: Option<u64>,
     pub startup_timeout_ms: Option<u64>,
     pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    /// The PEM file of a P-256 key, with which the client authenticates.
+    pub signing_key: Option<String>,
+    /// The URL of a client ID metadata document, for a host that has none of its own.
+    pub client_metadata_url: Option<String>,
+    /// The issuer from which the host gets tokens on its own behalf.
+    pub client_credentials: Option<String>,
+    /// The issuer that exchanges `id_token` for a grant.
+    pub identity_provider: Option<String>,
+    pub id_token: Option<String>,
+    /// Switches DPoP on, in a host that has a switch for it.
+    pub dpop: bool,
+    /// An `add` step installs it as a click on a link would.
+    pub by_link: bool,
     /// A number, or a placeholder such as `{{free_port}}`.
     pub callback_port: Option<Value>,
     /// The host is given a certificate to present to it.
@@ -64,6 +78,14 @@ fill_fields!(ServerEntry {
     tool_timeout_ms,
     startup_timeout_ms,
     client_id,
+    client_secret,
+    signing_key,
+    client_metadata_url,
+    client_credentials,
+    identity_provider,
+    id_token,
+    dpop,
+    by_link,
     callback_port,
     client_certificate,
     deny,

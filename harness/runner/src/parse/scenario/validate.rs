@@ -144,6 +144,7 @@ fn check_table(table: &Checks, at: &KeyPath, case: &Case) -> Result<(), Mistake>
         check_paths([&file.path], &at.key("path"))?;
     }
     let cause = "empty text is found everywhere, so this checks nothing";
+    require(!table.private_on_disk.iter().any(String::is_empty), &at.key("private_on_disk"), cause)?;
     require(!table.not_on_disk.iter().any(String::is_empty), &at.key("not_on_disk"), cause)
 }
 

@@ -110,6 +110,24 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
             let scenario = scenario(Transport::Http, "oauth.clients = ['given']", "client_id = 'given'", &steps);
             one("a sign-in uses the client id", scenario)
         }
+        SettingName::ClientSecret => {
+            let steps = sign_in(adapter, "match.oauth_token.token = 1");
+            let (mock, server) =
+                ("oauth.clients = [{ id = 'a', secret = 'b' }]", "client_id = 'a'\nclient_secret = 'b'");
+            one("a sign-in uses the secret", scenario(Transport::Http, mock, server, &steps))
+        }
+        SettingName::ClientMetadataUrl => {
+            let url = "'https://mcp.hostcheck.test/client.json'";
+            let steps = sign_in(adapter, &format!("match.oauth_authorize.params.client_id = {url}"));
+            let (mock, server) = ("oauth.client_id_documents = true", format!("client_metadata_url = {url}"));
+            one("a sign-in uses the document's URL", scenario(Transport::Http, mock, &server, &steps))
+        }
+        // These work only together, and the probes of the extensions try them.
+        SettingName::SigningKey
+        | SettingName::ClientCredentials
+        | SettingName::IdentityProvider
+        | SettingName::IdToken
+        | SettingName::Dpop => Vec::new(),
         SettingName::CallbackPort => {
             let steps = sign_in(adapter, "match.oauth_authorize.params.redirect_uri.'$contains' = ':{{free_port}}'");
             let scenario = scenario(Transport::Http, "oauth = {}", "callback_port = '{{free_port}}'", &steps);
@@ -189,6 +207,10 @@ fn of_command(adapter: &Adapter, name: CommandName) -> Option<KeyTrial> {
             let value = if command.env_flag.is_empty() { "args = []" } else { "env.PROBE_VALUE = 'given'" };
             let steps = then_a_turn(&format!("listed = true, {value}"));
             ("an added server is used", scenario(Transport::Stdio, "", value, &steps))
+        }
+        CommandName::AddByLink => {
+            let steps = "[[step]]\nadd = 'probe'\nuntil.output.contains = 'given'\nexpect.output.contains = 'given'";
+            ("the link's command is shown", scenario(Transport::Stdio, "", "by_link = true\nargs = ['given']", steps))
         }
         CommandName::AddHttp => {
             let header = if command.header_flag.is_empty() { "headers = {}" } else { "headers.x-probe = 'given'" };
