@@ -5,6 +5,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::kept;
+
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_IMAGE_BASE64_BYTES: usize = 5 << 20;
 
@@ -45,7 +47,8 @@ impl Output {
                     .is_some_and(|text| serde_json::from_str::<Value>(text).is_ok_and(|it| it == *structured))
             };
             if !items(&result["content"]).any(repeats) {
-                blocks.push(text(&structured.to_string()));
+                let as_written = result["_meta"][kept::STRUCTURED_TEXT].as_str();
+                blocks.push(as_written.map_or_else(|| text(&structured.to_string()), text));
             }
         }
         Self::of_blocks(blocks, result["isError"] == true)

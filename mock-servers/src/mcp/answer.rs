@@ -1,5 +1,6 @@
 //! What a well-behaved server answers.
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::message::*;
@@ -7,12 +8,17 @@ use super::server::McpServer;
 use super::session::Session;
 use super::task::Task;
 use crate::marker;
+use crate::script::action::Action;
 use crate::script::catalogue::{ListedTool, Omitted, Prompt, Resource, fits_template};
+use crate::script::log::Level;
 use crate::script::revision::{has_tasks, is_modern};
 use crate::script::settings::Settings;
 use crate::script::task::{TaskOptions, TaskSupport};
 use crate::script::text::Tokens;
 use crate::util::object;
+
+/// The most values that one answer to `completion/complete` may hold.
+const MAX_COMPLETIONS: usize = 100;
 
 /// Whether a message is served by the rules of 2026-07-28.
 pub fn is_modern_message(script: &Settings, message: &Message) -> bool {
@@ -75,8 +81,8 @@ impl Responder<'_> {
                 Ok(self.with_capabilities(json!({ "supportedVersions": script.versions(), "capabilities": null })))
             }
             "ping" if !self.modern => Ok(json!({})),
-            "logging/setLevel" if !self.modern && has("logging") => Ok(json!({})),
-            "completion/complete" if has("completions") => Ok(json!({ "completion": { "values": [] } })),
+            "logging/setLevel" if !self.modern && has("logging") => self.set_log_level(),
+            "completion/complete" if has("completions") => Ok(self.suggest()),
             "tools/list" if has("tools") => {
                 self.page("tools", &self.server.state().tools, |tool| self.define_tool(tool))
             }
@@ -84,6 +90,11 @@ impl Responder<'_> {
             "tasks/get" if self.runs_tasks() => Ok(self.server.state().task(params)?.poll(&self.tokens)),
             "tasks/cancel" if self.runs_tasks() => self.server.state().task(params)?.cancel(),
             "tasks/result" if self.runs_tasks() && !self.modern => self.server.state().task(params)?.outcome(),
+            "tasks/list" if self.runs_tasks() && !self.modern => {
+                let state = self.server.state();
+                let kept = Vec::from_iter(state.tasks.iter().filter(|task| !task.is_forgotten()));
+                self.page("tasks", &kept, |task| task.listed())
+            }
             "tasks/update" if self.runs_tasks() && self.modern => {
                 Ok(self.server.state().task(params)?.update(&params["inputResponses"]))
             }
@@ -148,9 +159,12 @@ impl Responder<'_> {
         let lists = lists.into_iter().filter(|list| list.1).map(|list| (list.0, json!({ "listChanged": true })));
         let tasks = self.runs_tasks().then(|| match self.modern {
             true => ("extensions", json!({ TASKS_EXTENSION: {} })),
-            false => ("tasks", json!({ "cancel": {}, "requests": { "tools": { "call": {} } } })),
+            false => ("tasks", json!({ "list": {}, "cancel": {}, "requests": { "tools": { "call": {} } } })),
         });
-        lists.chain(tasks).map(|(name, settings)| (name.to_owned(), settings)).collect()
+        let logs = script.actions().any(|action| matches!(action, Action::Log(_)));
+        let utilities = [("completions", !script.completions.is_empty()), ("logging", logs)];
+        let utilities = utilities.into_iter().filter(|utility| utility.1).map(|utility| (utility.0, json!({})));
+        lists.chain(tasks).chain(utilities).map(|(name, settings)| (name.to_owned(), settings)).collect()
     }
 
     fn with_capabilities(&self, mut result: Value) -> Value {
@@ -276,6 +290,22 @@ impl Responder<'_> {
             _ => ("text", Some(format!("{}/{uri} read", self.mock()).into())),
         };
         Ok(json!({ "contents": [object([("uri", Some(uri.into())), mime_type(resource), content])] }))
+    }
+
+    fn set_log_level(&self) -> Result<Value, RpcError> {
+        let level = Level::deserialize(&self.request.params()["level"]);
+        self.session.state().log_level = Some(level.map_err(|_| RpcError::new(INVALID_PARAMS, "Unknown log level"))?);
+        Ok(json!({}))
+    }
+
+    /// The argument's values that begin with what has been typed.
+    fn suggest(&self) -> Value {
+        let argument = &self.request.params()["argument"];
+        let [name, typed] = ["name", "value"].map(|key| argument[key].as_str().unwrap_or_default());
+        let known = self.script().completions.get(name).into_iter().flatten();
+        let fitting: Vec<_> = known.filter(|value| value.starts_with(typed)).collect();
+        let (total, values) = (fitting.len(), &fitting[..fitting.len().min(MAX_COMPLETIONS)]);
+        json!({ "completion": { "values": values, "total": total, "hasMore": total > values.len() } })
     }
 
     fn define_prompt(&self, prompt: &Prompt) -> Value {

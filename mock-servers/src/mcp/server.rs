@@ -50,7 +50,7 @@ pub struct State {
 impl State {
     /// The task that a request's parameters name.
     pub fn task(&mut self, params: &Value) -> Result<&mut Task, RpcError> {
-        let task = self.tasks.iter_mut().find(|task| params["taskId"] == task.id);
+        let task = self.tasks.iter_mut().find(|task| params["taskId"] == task.id && !task.is_forgotten());
         task.ok_or_else(|| RpcError::new(INVALID_PARAMS, "Unknown task"))
     }
 }

@@ -13,6 +13,7 @@ use super::message::{META_VERSION, Message};
 use super::output::{OutputReceiver, OutputSender, Route};
 use crate::event::Transport;
 use crate::journal::Recorder;
+use crate::script::log::Level;
 use crate::script::revision::is_modern;
 use crate::util::lock;
 
@@ -53,6 +54,8 @@ pub struct SessionState {
     pub era: Option<Era>,
     pub capabilities: Value,
     pub calls: u32,
+    /// The least severe level that `logging/setLevel` asked for.
+    pub log_level: Option<Level>,
     /// The host's requests, by id.
     requests: HashMap<String, Received>,
     /// The mock's requests, by id.
@@ -70,7 +73,7 @@ struct Received {
 
 struct Asked {
     method: String,
-    answered: Option<oneshot::Sender<()>>,
+    answered: Option<oneshot::Sender<Value>>,
 }
 
 impl Session {
@@ -82,6 +85,7 @@ impl Session {
             era: None,
             capabilities: Value::Null,
             calls: 0,
+            log_level: None,
             requests: HashMap::new(),
             asked: HashMap::new(),
             resumable: HashMap::new(),
@@ -141,7 +145,7 @@ impl Session {
             (None, Some(id)) => {
                 let asked = state.asked.get_mut(&id.to_string())?;
                 match asked.answered.take() {
-                    Some(answered) => drop(answered.send(())),
+                    Some(answered) => drop(answered.send(message.0.clone())),
                     None => complain(format!("the request {id} was answered twice")),
                 }
                 Some(asked.method.clone())
@@ -162,7 +166,7 @@ impl Session {
     }
 
     /// Notes a request to the host. Returns its id and a way to wait for the response.
-    pub fn ask(&self, method: &str, id: Option<Value>) -> (Value, oneshot::Receiver<()>) {
+    pub fn ask(&self, method: &str, id: Option<Value>) -> (Value, oneshot::Receiver<Value>) {
         let mut state = self.state();
         let id = id.unwrap_or_else(|| format!("mock-{}", state.asked.len() + 1).into());
         let (answered, response) = oneshot::channel();

@@ -112,6 +112,15 @@ impl Task {
         Some(params)
     }
 
+    pub fn is_forgotten(&self) -> bool {
+        self.is_cancelled && self.options.forget
+    }
+
+    /// Its entry in `tasks/list`.
+    pub fn listed(&self) -> Value {
+        self.describe(self.status())
+    }
+
     pub fn settle_input(&mut self) {
         self.input = Input::Settled;
     }

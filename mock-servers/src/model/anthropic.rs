@@ -5,12 +5,19 @@ use serde_json::{Value, json};
 use super::prompt::{Media, Part, Prompt, ToolResult, ToolUse, content, items};
 use super::reply::{FINAL_TEXT, events};
 use crate::util::random_id;
+use crate::event::ToolChoice;
 
 pub fn read(request: &Value) -> Prompt {
     let structured = !request["output_config"]["format"].is_null() || !request["output_format"].is_null();
     let mut prompt = Prompt { structured, parts: content(&request["system"], block), ..Prompt::default() };
     prompt.lists_tools = request["tools"].is_array();
-    prompt.dictates_choice = matches!(request["tool_choice"]["type"].as_str(), Some("none" | "tool"));
+    prompt.max_tokens = request["max_tokens"].as_u64();
+    prompt.tool_choice = match request["tool_choice"]["type"].as_str() {
+        Some("none") => ToolChoice::None,
+        Some("any") => ToolChoice::Required,
+        Some("tool") => ToolChoice::Named,
+        _ => ToolChoice::Auto,
+    };
     for tool in items(&request["tools"]) {
         prompt.offer(None, tool, &tool["input_schema"]);
     }

@@ -4,14 +4,15 @@ use serde_json::{Value, json};
 
 use super::prompt::{Part, Prompt, ToolResult, ToolUse, content, items};
 use super::reply::{FINAL_TEXT, events};
-use super::responses::{block, dictates_choice};
+use super::responses::{block, tool_choice};
 use crate::util::random_id;
 
 pub fn read(request: &Value) -> Prompt {
     let structured = request["response_format"]["type"].as_str().is_some_and(|kind| kind != "text");
     let mut prompt = Prompt { structured, ..Prompt::default() };
     prompt.lists_tools = request["tools"].is_array();
-    prompt.dictates_choice = dictates_choice(&request["tool_choice"]);
+    prompt.max_tokens = request["max_completion_tokens"].as_u64().or(request["max_tokens"].as_u64());
+    prompt.tool_choice = tool_choice(&request["tool_choice"]);
     for tool in items(&request["tools"]) {
         prompt.offer(None, &tool["function"], &tool["function"]["parameters"]);
     }

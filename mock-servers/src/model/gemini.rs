@@ -4,13 +4,19 @@ use serde_json::{Value, json};
 
 use super::prompt::{Media, Part, Prompt, ToolResult, ToolUse, content, items};
 use super::reply::{FINAL_TEXT, events};
+use crate::event::ToolChoice;
 
 pub fn read(request: &Value) -> Prompt {
     let structured = request["generationConfig"]["responseMimeType"] == "application/json";
     let mut prompt =
         Prompt { structured, parts: content(&request["systemInstruction"]["parts"], part), ..Prompt::default() };
     prompt.lists_tools = request["tools"].is_array();
-    prompt.dictates_choice = request["toolConfig"]["functionCallingConfig"]["mode"] == "NONE";
+    prompt.max_tokens = request["generationConfig"]["maxOutputTokens"].as_u64();
+    prompt.tool_choice = match request["toolConfig"]["functionCallingConfig"]["mode"].as_str() {
+        Some("NONE") => ToolChoice::None,
+        Some("ANY") => ToolChoice::Required,
+        _ => ToolChoice::Auto,
+    };
     for tool in items(&request["tools"]).iter().flat_map(|group| items(&group["functionDeclarations"])) {
         prompt.offer(None, tool, tool.get("parametersJsonSchema").unwrap_or(&tool["parameters"]));
     }

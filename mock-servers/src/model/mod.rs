@@ -2,6 +2,7 @@
 
 pub mod access;
 mod anthropic;
+mod aside;
 mod call;
 mod catalogue;
 mod chat;
@@ -23,7 +24,7 @@ use crate::journal::Journal;
 use crate::tasks::TaskGroup;
 use crate::web::{self, Listener};
 use access::Access;
-pub use call::Call;
+pub use call::{Call, Listing};
 pub use reply::FINAL_TEXT;
 pub use strict::tool_refusals;
 use turn::TurnRunner;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::reply::FINAL_TEXT;
-use crate::event::{OfferedTool, Route};
+use crate::event::{OfferedTool, Route, ToolChoice};
 use crate::marker;
 use crate::util::random_id;
 
@@ -17,8 +17,10 @@ pub struct Prompt {
     /// The form of each tool that is not a plain function, by name.
     pub forms: BTreeMap<String, Form>,
     pub parts: Vec<Part>,
-    /// The host forbids calls, or demands one of a tool that it names.
-    pub dictates_choice: bool,
+    pub tool_choice: ToolChoice,
+    /// The model's name, where the body has it.
+    pub model: Option<String>,
+    pub max_tokens: Option<u64>,
     /// The host asked for JSON, as it does for a title or a classification.
     pub structured: bool,
 }
@@ -211,7 +213,8 @@ impl Prompt {
     /// Whether the request leaves it to the model to call tools, as those of a turn do.
     pub fn invites_calls(&self) -> bool {
         let only_wants_json = self.structured && self.tools.iter().all(|tool| tool.mock.is_none());
-        self.lists_tools && !self.dictates_choice && !only_wants_json
+        let is_free = matches!(self.tool_choice, ToolChoice::Auto | ToolChoice::Required);
+        self.lists_tools && is_free && !only_wants_json
     }
 
     /// The results that may be new. Media that follows a result counts as its own, since not every API lets a

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::event::ToolChoice;
 use super::prompt::{Form, Media, Part, Prompt, ToolResult, ToolUse, content, items, text};
 use super::reply::{FINAL_TEXT, events};
 use crate::event::{OfferedTool, Route};
@@ -10,7 +11,8 @@ use crate::util::random_id;
 pub fn read(request: &Value) -> Prompt {
     let structured = request["text"]["format"]["type"].as_str().is_some_and(|kind| kind != "text");
     let mut prompt = Prompt { structured, parts: content(&request["instructions"], block), ..Prompt::default() };
-    prompt.dictates_choice = dictates_choice(&request["tool_choice"]);
+    prompt.max_tokens = request["max_output_tokens"].as_u64();
+    prompt.tool_choice = tool_choice(&request["tool_choice"]);
     read_tools(&request["tools"], &mut prompt);
     prompt.parts.extend(request["input"].as_str().map(|input| Part::Text(input.to_owned())));
     for item in items(&request["input"]) {
@@ -52,8 +54,13 @@ fn read_tools(tools: &Value, prompt: &mut Prompt) {
 }
 
 /// Reads the `tool_choice` of this API and of Chat Completions.
-pub fn dictates_choice(choice: &Value) -> bool {
-    choice == "none" || choice["type"] == "function"
+pub fn tool_choice(choice: &Value) -> ToolChoice {
+    match choice.as_str() {
+        Some("none") => ToolChoice::None,
+        Some("required") => ToolChoice::Required,
+        _ if choice["type"] == "function" => ToolChoice::Named,
+        _ => ToolChoice::Auto,
+    }
 }
 
 /// Reads the media blocks of this API and of Chat Completions.

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::turn::TurnRunner;
 use super::{anthropic, catalogue, chat, gemini, responses};
-use crate::event::{Api, Event};
+use crate::event::{Api, Aside, Event};
 use crate::web;
 
 struct Provider {
@@ -72,7 +72,7 @@ fn turn(api: Api) -> Route {
 /// A fixed answer to something that a host asks besides turns.
 fn side_request(status: StatusCode, body: Value) -> Route {
     any(move |State(provider): State<Arc<Provider>>, Extension(FullPath(path))| async move {
-        provider.turns.record(Event::ModelAside { path, text: String::new() });
+        provider.turns.record(Event::ModelAside(Aside { path, ..Aside::default() }));
         web::json(status, body)
     })
 }
@@ -85,7 +85,7 @@ async fn models(
     provider.terse.fetch_or(path.ends_with("/muse-code/models"), Relaxed);
     let id = path.rsplit_once("/models/").map(|(_, id)| id).filter(|id| !id.is_empty());
     let body = catalogue::answer(id, headers.contains_key("x-goog-api-key") || path.contains("/v1beta/"));
-    provider.turns.record(Event::ModelAside { path, text: String::new() });
+    provider.turns.record(Event::ModelAside(Aside { path, ..Aside::default() }));
     web::json(StatusCode::OK, body)
 }
 
@@ -99,12 +99,14 @@ impl Provider {
             Ok(request) => request,
             Err(error) => return self.reject(format!("the body is not JSON: {error}")),
         };
-        let prompt = match api {
+        let mut prompt = match api {
             Api::Anthropic => anthropic::read(&request),
             Api::Responses => responses::read(&request),
             Api::Chat => chat::read(&request),
             Api::Gemini => gemini::read(&request),
         };
+        let in_path = || path.rsplit_once("/models/")?.1.split(':').next();
+        prompt.model = request["model"].as_str().or_else(in_path).map(str::to_owned);
         let uses = match self.turns.step(api, path, prompt).await {
             Ok(uses) => uses,
             Err(reason) => return self.reject(reason),

@@ -10,9 +10,10 @@ use super::access::{Access, HostCall};
 use super::call::Call;
 use super::conversation::{Awaited, Conversation, Purpose};
 use super::prompt::{Prompt, ToolResult, ToolUse};
-use super::{search, strict};
+use super::{aside, search, strict};
 use crate::event::{Api, Event, MAIN_CONVERSATION, OfferedTool, Route};
 use crate::journal::Journal;
+use crate::script::cue::Cue;
 use crate::util::{excerpt, lock, random_id};
 
 const SOURCE: &str = "model";
@@ -61,12 +62,7 @@ impl TurnRunner {
     /// Takes in one request, and returns the calls to answer it with. Without any, the answer is the final text.
     pub async fn step(&self, api: Api, path: &str, mut prompt: Prompt) -> Result<Vec<ToolUse>, String> {
         prompt.identify(&self.journal.unmarked());
-        let Some(shared) = self.owner(&prompt) else {
-            self.record(Event::ModelAside { path: path.to_owned(), text: excerpt(prompt.last_message().as_bytes()) });
-            // A host that demands a last call would otherwise ask for ever.
-            let finish = self.access.finish.as_ref().filter(|_| prompt.invites_calls());
-            return Ok(Vec::from_iter(finish.and_then(|call| host_call(call, &[], &prompt))));
-        };
+        let Some(shared) = self.owner(&prompt) else { return self.answer_aside(path, &prompt).await };
         let search_results = self.take_results(&mut lock(&shared), &prompt);
         let check = |prompt: &Prompt| if self.strict.load(Relaxed) { strict::check(api, prompt) } else { Ok(()) };
         if check(&prompt).is_ok() {
@@ -84,6 +80,19 @@ impl TurnRunner {
         self.record(Event::ModelRequest { conversation, api, tools, text: prompt.text() });
         check(&prompt)?;
         Ok(self.play(&shared, &prompt).await)
+    }
+
+    async fn answer_aside(&self, path: &str, prompt: &Prompt) -> Result<Vec<ToolUse>, String> {
+        self.record(Event::ModelAside(aside::describe(path, prompt)));
+        match Cue::read(prompt.last_message()) {
+            Some(Cue::Hold(barrier)) => self.journal.released(barrier).await,
+            Some(Cue::Refuse) => return Err("the script refuses this request".to_owned()),
+            None => {}
+        }
+        // A host that demands a last call would otherwise ask for ever.
+        let finish = self.access.finish.as_ref().filter(|_| prompt.invites_calls());
+        let finish = finish.and_then(|call| host_call(call, &[], prompt));
+        Ok(Vec::from_iter(finish.or_else(|| aside::required_call(prompt))))
     }
 
     /// The conversation that a request is part of. A side request has none.

@@ -8,8 +8,10 @@ use serde_json::Value;
 
 use super::catalogue::Tool;
 use super::content::Content;
+use super::host_task::HostTask;
 use super::http::{HeaderValues, HttpReply};
 use super::input::{Elicit, Sample};
+use super::log::Log;
 use super::table::{Validate, Validated};
 use crate::util::ensure;
 
@@ -49,6 +51,10 @@ pub enum Action {
     Elicit(Validated<Elicit>),
     /// Ask the host's model.
     Sample(Validated<Sample>),
+    /// Ask about a task that the host runs.
+    HostTask(Validated<HostTask>),
+    /// Send a log message, unless the host has asked only for more severe ones.
+    Log(Validated<Log>),
     /// Send progress, if the request carried a token; the time passes either way.
     Progress {
         count: u32,
@@ -113,7 +119,7 @@ impl Action {
     pub fn needs_session(&self) -> bool {
         use Action::*;
         let writes = matches!(self, Send(_) | Raw(_) | RawHex(_) | Split(_) | Join | Stderr(_));
-        writes || matches!(self, Notify(_) | Request(_) | Elicit(_) | Sample(_) | CloseStream)
+        writes || matches!(self, Notify(_) | Request(_) | Elicit(_) | Sample(_) | HostTask(_) | Log(_) | CloseStream)
     }
 
     /// The names in the `tools/list` result that it spells out, if any.
@@ -143,6 +149,7 @@ impl Action {
             Self::Request(request) => none.json(&request.params).json(&request.id),
             Self::Elicit(elicit) => elicit.content(),
             Self::Sample(sample) => sample.content(),
+            Self::Log(log) => none.json([&log.data]).literal(&log.logger),
             // With pauses between them, the notifications are not held at once.
             Self::Progress { count, every_ms: 0 } => none.plus(PROGRESS_BYTES).times(*count as usize),
             Self::RawHex(bytes) => none.plus(bytes.len()),
@@ -157,7 +164,7 @@ impl Action {
         match self {
             Self::Notify(notify) => !notify.standalone,
             Self::Request(request) => !request.standalone,
-            Self::Elicit(_) | Self::Sample(_) => true,
+            Self::Elicit(_) | Self::Sample(_) | Self::HostTask(_) | Self::Log(_) => true,
             _ => matches!(self, Self::Progress { .. } | Self::Send(_) | Self::Cut { .. }),
         }
     }

@@ -3,8 +3,11 @@
 pub mod action;
 pub mod catalogue;
 mod content;
+pub mod cue;
+pub mod host_task;
 pub mod http;
 pub mod input;
+pub mod log;
 pub mod methods;
 mod names;
 pub mod network;
@@ -66,7 +69,7 @@ impl Script {
     pub fn requires_skippable_actions(&self) -> bool {
         let is_skippable = |action: &Action| {
             use Action::*;
-            matches!(action, Notify(_) | Request(_) | Elicit(_) | Sample(_) | Progress { .. } | Http(_))
+            matches!(action, Notify(_) | Request(_) | Elicit(_) | Sample(_) | HostTask(_) | Log(_) | Progress { .. } | Http(_))
         };
         self.0.rule.iter().any(|rule| !rule.optional && rule.actions.iter().any(is_skippable))
     }
@@ -75,6 +78,7 @@ impl Script {
     pub fn barriers_awaited(&self) -> Vec<String> {
         let holds = self.0.actions().filter_map(|action| match action {
             Action::Hold(name) => Some(name.clone()),
+            Action::Sample(sample) => sample.hold.clone(),
             _ => None,
         });
         distinct(self.0.barrier_triggers().chain(holds))

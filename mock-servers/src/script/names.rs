@@ -22,6 +22,7 @@ pub fn check(script: &Settings) -> Result<(), String> {
         names.params(&rule)?;
         rule.actions.iter().try_for_each(|action| names.action(action))?;
     }
+    script.completions.keys().try_for_each(|name| names.argument(name))?;
     let mut scoped_tools = script.oauth.iter().flat_map(|oauth| oauth.tool_scopes.keys());
     scoped_tools.try_for_each(|name| names.tool(name)).map_err(|problem| format!("`tool_scopes`: {problem}"))
 }
@@ -51,6 +52,13 @@ impl<'a> Names<'a> {
                 && rule.actions.iter().any(|action| matches!(action, Action::End))
         });
         ensure(has_raw_list || self.listed.contains(name), &format!("the mock has no tool `{name}`"))
+    }
+
+    fn argument(&self, name: &str) -> Result<(), String> {
+        let of_prompt = self.script.prompts.iter().any(|prompt| prompt.arguments.iter().any(|it| it == name));
+        let of_template = self.script.resource_templates.iter().any(|template| template.contains(name));
+        let problem = format!("`completions`: no prompt or template has an argument `{name}`");
+        ensure(of_prompt || of_template || self.content.mentions(name), &problem)
     }
 
     fn state(&self, name: &str) -> Result<(), String> {

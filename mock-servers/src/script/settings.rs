@@ -1,5 +1,6 @@
 //! The top-level keys of a script.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use schemars::JsonSchema;
@@ -27,6 +28,8 @@ pub struct Settings {
     /// URI templates.
     pub resource_templates: Vec<String>,
     pub prompts: Vec<Validated<Prompt>>,
+    /// The values that `completion/complete` suggests, by the name of an argument of a prompt or a template.
+    pub completions: BTreeMap<String, Vec<String>>,
     /// Items on each page of a list.
     pub page_size: Option<NonZeroUsize>,
     /// The cursors of the second and later pages.
@@ -141,6 +144,7 @@ impl Settings {
             .text(&self.instructions)
             .json(&self.capabilities)
             .literal(self.resource_templates.iter().chain(&self.cursors))
+            .literal(self.completions.values().flatten())
             .with(self.every_tool().map(Tool::content))
             .with(self.resources.iter().map(|resource| resource.content()))
             .with(self.prompts.iter().map(|prompt| prompt.content()));

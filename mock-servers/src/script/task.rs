@@ -20,11 +20,13 @@ pub struct TaskOptions {
     pub elicit: Option<Validated<Elicit>>,
     /// The task fails, with an internal error of this message.
     pub error: Option<String>,
+    /// The mock forgets the task as soon as it is cancelled.
+    pub forget: bool,
 }
 
 impl Default for TaskOptions {
     fn default() -> Self {
-        Self { support: TaskSupport::Required, ms: 0, poll_ms: 100, elicit: None, error: None }
+        Self { support: TaskSupport::Required, ms: 0, poll_ms: 100, elicit: None, error: None, forget: false }
     }
 }
 

@@ -9,6 +9,9 @@ const NAMED: [&str; 4] = ["id", "origin", "session", "calls"];
 /// About the longest that such a value is.
 const NAMED_BYTES: usize = 64;
 
+/// As a whole string, stands for JSON's `null`.
+pub const NULL: &str = "%null%";
+
 /// Stands for a percent sign that is no part of a token.
 const PERCENT: &str = "%percent%";
 
@@ -35,7 +38,7 @@ impl Tokens<'_> {
     /// Expands each string. `"%null%"` and `"%id%"` alone become those values, which TOML cannot write.
     pub fn json(&self, value: &Value) -> Value {
         match value {
-            Value::String(text) if text == "%null%" => Value::Null,
+            Value::String(text) if text == NULL => Value::Null,
             Value::String(text) if text == "%id%" => self.id.cloned().unwrap_or_default(),
             Value::String(text) => self.text(text).into(),
             Value::Array(items) => items.iter().map(|item| self.json(item)).collect(),
@@ -53,7 +56,7 @@ pub fn literal_text(text: &str) -> String {
 /// How a script writes this JSON. An integer beyond TOML's becomes the nearest float.
 pub fn literal_json(value: &Value) -> Value {
     match value {
-        Value::Null => "%null%".into(),
+        Value::Null => NULL.into(),
         Value::String(text) => literal_text(text).into(),
         Value::Number(number) if !number.is_i64() => number.as_f64().into(),
         Value::Array(items) => items.iter().map(literal_json).collect(),

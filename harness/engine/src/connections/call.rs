@@ -43,15 +43,12 @@ impl Call<'_> {
 
     /// A tool call is sent a second time only after a refusal which shows that the tool has not run.
     async fn attempts(&self, idle: Option<Duration>) -> Result<Value, Failure> {
-        let may_be_task = self.method == CALL_TOOL && self.session.takes_task_calls();
-        if may_be_task && self.requires_task {
+        if self.requires_task && self.session.takes_task_calls() {
             return self.as_task(idle).await;
         }
         let outcome = self.with_input(idle).await;
         let Err(Failure::Rejected { code, .. }) = outcome else { return outcome };
         match ErrorCode(code) {
-            // Over streamable HTTP the definition's `execution` is lost in rmcp, and this refusal is the only sign.
-            ErrorCode::METHOD_NOT_FOUND if may_be_task => self.as_task(idle).await,
             // The arguments that go into headers may have changed.
             ErrorCode::HEADER_MISMATCH if self.method == CALL_TOOL && self.session.is_modern() => {
                 self.session.events.mark_stale(List::Tools);

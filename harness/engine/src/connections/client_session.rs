@@ -108,8 +108,12 @@ impl ClientSession {
         info.is_some_and(|info| info.capabilities.extra.get("tasks").is_some_and(declared))
     }
 
+    pub(super) fn revision(&self) -> Option<ProtocolVersion> {
+        Some(self.peer.peer_info()?.protocol_version.clone())
+    }
+
     pub(super) fn is_modern(&self) -> bool {
-        self.peer.peer_info().is_some_and(|info| !info.protocol_version.has_initialize())
+        self.revision().is_some_and(|revision| !revision.has_initialize())
     }
 
     /// Whether one request's reply stream broke, rather than the connection.
@@ -124,12 +128,12 @@ impl ClientSession {
         spec: &ServerSpec,
         server: &mut ServerSnapshot,
     ) -> Result<(), Failure> {
-        let (kind, key) = match list {
-            List::Tools => ("tools", "name"),
-            List::Resources => ("resources", "uri"),
-            List::Prompts => ("prompts", "name"),
+        let pages = match list {
+            List::Tools => self.all_pages("tools/list", "tools", "name"),
+            List::Resources => self.all_pages("resources/list", "resources", "uri"),
+            List::Prompts => self.all_pages("prompts/list", "prompts", "name"),
         };
-        let Pages { items, nameless, ttl } = match within(spec.budgets.startup, self.all_pages(kind, key)).await {
+        let Pages { items, nameless, ttl } = match within(spec.budgets.startup, pages).await {
             // Servers often declare these two without serving them.
             Err(Failure::Rejected { code, .. })
                 if list != List::Tools && ErrorCode(code) == ErrorCode::METHOD_NOT_FOUND =>
@@ -153,12 +157,17 @@ impl ClientSession {
         Ok(())
     }
 
-    /// Items are told apart by their `key` member. If a cursor is refused, the list is begun once more.
-    async fn all_pages(&self, kind: &str, key: &str) -> Result<Pages, Failure> {
+    pub(super) async fn resource_templates(&self) -> Result<Vec<Value>, Failure> {
+        let pages = self.all_pages("resources/templates/list", "resourceTemplates", "uriTemplate").await?;
+        Ok(pages.items.into_values().map(Value::from).collect())
+    }
+
+    /// Items stand under `kind`, and are told apart by `key`. If a cursor is refused, the list is begun once more.
+    async fn all_pages(&self, method: &str, kind: &str, key: &str) -> Result<Pages, Failure> {
         let (mut pages, mut cursors) = (Pages::default(), HashSet::new());
         let (mut params, mut has_restarted) = (json!({}), false);
         for _ in 0..MAX_PAGES {
-            let mut page = match self.request(&format!("{kind}/list"), params, None).await {
+            let mut page = match self.request(method, params, None).await {
                 Err(ServiceError::McpError(_)) if !cursors.is_empty() && !has_restarted => {
                     (pages, cursors, params, has_restarted) = (Pages::default(), HashSet::new(), json!({}), true);
                     continue;
@@ -168,12 +177,12 @@ impl ClientSession {
             let ttl = Duration::from_millis(page["ttlMs"].as_u64().unwrap_or(0));
             pages.ttl = Some(pages.ttl.map_or(ttl, |shortest| shortest.min(ttl)));
             let Some(Value::Array(listed)) = page.get_mut(kind).map(Value::take) else {
-                return Err(Failure::Protocol(format!("the result of {kind}/list has no `{kind}` array")));
+                return Err(Failure::Protocol(format!("the result of {method} has no `{kind}` array")));
             };
             for item in listed {
                 match (item[key].as_str().filter(|name| !name.is_empty()).map(str::to_owned), item) {
                     (Some(name), Value::Object(item)) => drop(pages.items.entry(name).or_insert(item)),
-                    _ => pages.nameless.push(format!("an entry of {kind}/list has no {key}")),
+                    _ => pages.nameless.push(format!("an entry of {method} has no {key}")),
                 }
             }
             match page["nextCursor"].as_str() {
@@ -181,7 +190,7 @@ impl ClientSession {
                 _ => return Ok(pages),
             }
         }
-        Err(Failure::Protocol(format!("{kind}/list has more than {MAX_PAGES} pages")))
+        Err(Failure::Protocol(format!("{method} has more than {MAX_PAGES} pages")))
     }
 
     /// One request, which is cancelled at the server if this future is dropped or `idle` passes without progress.

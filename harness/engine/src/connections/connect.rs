@@ -81,7 +81,12 @@ async fn handshake(
     let (handler, events) = (RequestHandler::new(&spec.client)?, Events::default());
     let transport = Interceptor::new(channel, events.clone(), probe_wait);
     let service = serve_client_with_lifecycle(handler.clone(), transport, mode).await?;
-    Ok(Connection { session: ClientSession::new(service.peer().clone(), handler, events), service, child: None })
+    let session = ClientSession::new(service.peer().clone(), handler, events);
+    // The offer is the latest revision that the dialect speaks, though rmcp knows later ones.
+    match session.revision().filter(|it| it.has_initialize() && it.as_str() > spec.client.protocol.as_str()) {
+        Some(later) => Err(Failure::UnsupportedVersion(later.as_str().to_owned())),
+        None => Ok(Connection { session, service, child: None }),
+    }
 }
 
 async fn initialize(spec: &ServerSpec, channel: Box<dyn Channel>) -> Result<Connection, Failure> {

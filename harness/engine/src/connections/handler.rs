@@ -7,11 +7,13 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use url::Url;
 
+use super::served_tasks::{RELATED_TASK, ServedTasks};
 use crate::failure::Failure;
 use crate::json::Json;
+use crate::kept;
 use crate::spec::{Client, Elicitation};
 
-const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
+const SAMPLE: &str = "sampling/createMessage";
 /// The code with which a host turns a sampling request down.
 const SAMPLING_REJECTED: ErrorCode = ErrorCode(-1);
 
@@ -21,6 +23,7 @@ pub(super) struct RequestHandler {
     config: ClientConfig,
     /// Each call that is under way holds a receiver.
     open_calls: watch::Sender<()>,
+    tasks: ServedTasks,
 }
 
 impl RequestHandler {
@@ -31,10 +34,12 @@ impl RequestHandler {
             "clientInfo": { "name": client.name, "version": client.version },
         });
         if client.sampler.is_some() {
-            config["capabilities"]["sampling"] = json!({});
+            config["capabilities"]["sampling"] = json!({ "tools": {} });
+            let requests = json!({ "sampling": { "createMessage": {} } });
+            config["capabilities"]["tasks"] = json!({ "list": {}, "cancel": {}, "requests": requests });
         }
         let config = serde_json::from_value(config).map_err(|error| Failure::Protocol(error.to_string()))?;
-        Ok(Self { client: client.clone(), config, open_calls: watch::Sender::default() })
+        Ok(Self { client: client.clone(), config, open_calls: watch::Sender::default(), tasks: ServedTasks::default() })
     }
 
     /// Until this is dropped, the server may use the model: the user has approved the call that it is serving.
@@ -50,6 +55,7 @@ impl RequestHandler {
     pub(super) async fn answer(&self, request: &Value) -> Result<Value, ErrorData> {
         let declared = &self.config.capabilities;
         let params = &request["params"];
+        let runs_tasks = self.client.sampler.is_some();
         match (request["method"].as_str().unwrap_or_default(), &declared.elicitation) {
             ("ping", _) => Ok(json!({})),
             ("roots/list", _) if declared.roots.is_some() => {
@@ -61,12 +67,16 @@ impl RequestHandler {
                 "url" if modes.supports_url() => Ok(json!({ "action": "decline" })),
                 mode => Err(ErrorData::invalid_params(format!("elicitation mode `{mode}` was not declared"), None)),
             },
-            ("sampling/createMessage", _) if let Some(sampler) = &self.client.sampler => {
+            (SAMPLE, _) if let Some(sampler) = &self.client.sampler => {
                 if self.open_calls.is_closed() {
                     return Err(ErrorData::new(SAMPLING_REJECTED, "sampling is served only during a call", None));
                 }
                 sampler.answer(params).await
             }
+            ("tasks/get", _) if runs_tasks => self.tasks.get(params),
+            ("tasks/result", _) if runs_tasks => self.tasks.result(params).await,
+            ("tasks/cancel", _) if runs_tasks => self.tasks.cancel(params),
+            ("tasks/list", _) if runs_tasks => self.tasks.list(params),
             (method, _) => {
                 Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("Method not found: {method}"), None))
             }
@@ -92,7 +102,13 @@ impl Service<RoleClient> for RequestHandler {
         request: ServerRequest,
         context: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
-        let mut result = self.answer(&json!(request)).await?;
+        let may_be_task = request.method() == SAMPLE && self.client.sampler.is_some();
+        let (handler, request) = (self.clone(), json!(request));
+        let work = async move { handler.answer(&request).await };
+        let mut result = match context.meta.get(kept::TASK).filter(|_| may_be_task) {
+            Some(asked) => self.tasks.begin(asked, work)?,
+            None => work.await?,
+        };
         if let Some(task) = context.meta.get(RELATED_TASK) {
             result["_meta"] = json!({ RELATED_TASK: task });
         }

@@ -6,6 +6,7 @@ mod connect;
 mod deadline;
 mod handler;
 mod interceptor;
+mod served_tasks;
 mod snapshot;
 mod supervisor;
 mod task;
@@ -19,6 +20,7 @@ use tokio::time::timeout;
 
 pub use self::snapshot::{CallError, List, Prompt, ServerSnapshot, Status, Tool};
 use self::supervisor::Supervisor;
+use crate::failure::Failure;
 use crate::json::Json;
 use crate::spec::ServerSpec;
 
@@ -122,9 +124,19 @@ impl ConnectionManager {
         self.call(server, "resources/read", json!({ "uri": uri })).await
     }
 
+    /// Fetches a server's resource templates. There are none if it does not give them.
+    pub async fn resource_templates(&self, server: &str) -> Vec<Value> {
+        let Some(supervisor) = self.supervisor(server) else { return Vec::new() };
+        supervisor.resource_templates().await
+    }
+
     /// Fetches a prompt, with the budgets and cancellation of [`ConnectionManager::call_tool`].
     pub async fn get_prompt(&self, server: &str, name: &str, arguments: Json) -> Result<Value, CallError> {
-        self.call(server, "prompts/get", json!({ "name": name, "arguments": arguments })).await
+        let result = self.call(server, "prompts/get", json!({ "name": name, "arguments": arguments })).await?;
+        if !result["messages"].as_array().is_some_and(|messages| messages.iter().all(is_prompt_message)) {
+            return Err(Failure::Protocol("the prompt's messages are not valid".to_owned()).into());
+        }
+        Ok(result)
     }
 
     async fn call(&self, server: &str, method: &str, params: Value) -> Result<Value, CallError> {
@@ -142,6 +154,13 @@ impl ConnectionManager {
     fn supervisors(&self) -> Vec<Arc<Supervisor>> {
         self.lock().values().cloned().collect()
     }
+}
+
+/// Content of an unknown type is valid, and leaves a note.
+fn is_prompt_message(message: &Value) -> bool {
+    let content = &message["content"];
+    let has_content = content["type"].as_str().is_some_and(|kind| kind != "text" || content["text"].is_string());
+    has_content && matches!(message["role"].as_str(), Some("user" | "assistant"))
 }
 
 async fn stop_all(supervisors: &[Arc<Supervisor>]) {

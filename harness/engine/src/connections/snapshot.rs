@@ -10,13 +10,15 @@ use tokio::time::Instant;
 
 use crate::failure::Failure;
 use crate::json::Json;
-use crate::schema;
+use crate::{kept, schema};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ServerSnapshot {
     pub name: String,
     pub status: Status,
     pub info: Option<ServerInfo>,
+    /// Whether it declares resources. It may have templates and list none.
+    pub has_resources: bool,
     /// The three lists are kept while a lost connection may come back.
     pub tools: Vec<Arc<Tool>>,
     pub resources: Vec<Resource>,
@@ -38,6 +40,7 @@ impl ServerSnapshot {
             name: name.into(),
             status,
             info: None,
+            has_resources: false,
             tools: Vec::new(),
             resources: Vec::new(),
             prompts: Vec::new(),
@@ -144,7 +147,7 @@ impl Tool {
             input_schema: schema::for_models(input_schema),
             output_schema: definition.remove("outputSchema"),
             read_only: annotations.get("readOnlyHint") == Some(&Value::Bool(true)),
-            requires_task: definition.get("execution").is_some_and(|it| it["taskSupport"] == "required"),
+            requires_task: meta.get(kept::EXECUTION).is_some_and(|it| it["taskSupport"] == "required"),
             meta,
         }
     }

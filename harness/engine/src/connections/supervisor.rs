@@ -10,7 +10,8 @@ use tokio_util::sync::CancellationToken;
 use super::call::{CALL_TOOL, Call};
 use super::client_session::ClientSession;
 use super::connect::Connection;
-use super::snapshot::{CallError, ServerSnapshot, Status};
+use super::deadline::within;
+use super::snapshot::{CallError, List, ServerSnapshot, Status};
 use crate::failure::Failure;
 use crate::lifetime::{self, Tasks};
 use crate::spec::ServerSpec;
@@ -100,6 +101,12 @@ impl Supervisor {
         Call { session: &session, method, params, requires_task }.run(self.spec.budgets).await
     }
 
+    /// Nothing if the server does not give them.
+    pub(super) async fn resource_templates(&self) -> Vec<Value> {
+        let Some(session) = self.state.borrow().session.clone() else { return Vec::new() };
+        within(self.spec.budgets.startup, session.resource_templates()).await.unwrap_or_default()
+    }
+
     fn publish(&self, server: ServerSnapshot, session: Option<&ClientSession>) {
         self.state.send_replace(State { server: Arc::new(server), session: session.cloned() });
     }
@@ -124,8 +131,11 @@ impl Supervisor {
             Err(failed) => return self.fail(failed.failure, failed.stderr),
         };
         let session = connection.session.clone();
-        let mut server =
-            ServerSnapshot { info: session.info(), ..ServerSnapshot::new(&self.spec.name, Status::Connected) };
+        let mut server = ServerSnapshot {
+            info: session.info(),
+            has_resources: session.lists(self.spec.lists).contains(&List::Resources),
+            ..ServerSnapshot::new(&self.spec.name, Status::Connected)
+        };
         session.subscribe(self.spec.lists).await;
         // One after another, since a server that works in order would spend the later budgets on the earlier lists.
         for list in session.lists(self.spec.lists) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::endpoint::{Model, arguments, cut_short, events};
-use super::types::{Message, ModelError, Offered, Purpose, Reply, Request, ToolCall};
+use super::types::{Message, ModelError, Offered, Purpose, Reply, Request, ToolCall, ToolChoice};
 use crate::json::Json;
 
 #[derive(Serialize)]
@@ -17,6 +17,8 @@ struct Body<'a> {
     stream: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<Vec<Tool<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<Value>,
     messages: Vec<Value>,
 }
 
@@ -73,15 +75,19 @@ pub(super) async fn ask(model: &Model, request: &Request<'_>) -> Result<Reply, M
         input_schema: &tool.input_schema,
         defer_loading: false,
     });
-    let (max_tokens, tools) = match request.purpose {
-        Purpose::Turn => (8192, Some(builtins.chain(request.tools.iter().map(tool)).collect())),
-        Purpose::Sampling { max_tokens } => (max_tokens, None),
+    let (max_tokens, tools, tool_choice) = match request.purpose {
+        Purpose::Turn => (8192, Some(builtins.chain(request.tools.iter().map(tool)).collect()), None),
+        Purpose::Sampling { max_tokens, tool_choice } => (max_tokens, tool_choice.map(|_| builtins.collect()), tool_choice),
     };
     let body = Body {
         model: &model.name,
         max_tokens,
         stream: true,
         tools,
+        tool_choice: tool_choice.map(|choice| match choice {
+            ToolChoice::Required => json!({ "type": "any" }),
+            other => json!({ "type": other }),
+        }),
         messages: request.messages().map(|(it, reminder)| message(it, reminder)).collect(),
     };
     let post =

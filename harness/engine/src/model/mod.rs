@@ -1,19 +1,18 @@
 //! Clients for the two model APIs, over server-sent events.
 
 mod anthropic;
+mod completion;
 mod endpoint;
 mod responses;
 mod types;
 
 use std::sync::Arc;
 
-use rmcp::model::Role;
-
 pub use self::endpoint::{Api, Model};
 pub use self::types::{Message, ModelError, ToolCall, ToolDefinition, ToolResult};
 pub(crate) use self::types::{Offered, Purpose, Reply, Request};
 use crate::naming::Catalog;
-use crate::sampling::{Prompt, Sampler};
+use crate::sampling::{Completion, Prompt, Sampler};
 
 impl Model {
     pub(crate) async fn ask(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
@@ -28,19 +27,16 @@ impl Model {
         Sampler { model: self.name.clone(), complete: Arc::new(move |prompt| Box::pin(self.clone().complete(prompt))) }
     }
 
-    async fn complete(self, Prompt { messages, max_tokens }: Prompt) -> Result<String, String> {
-        let history = Vec::from_iter(messages.into_iter().map(|(role, text)| match role {
-            Role::User => Message::User(text),
-            Role::Assistant => Message::Assistant { text, calls: Vec::new() },
-        }));
+    async fn complete(self, prompt: Prompt) -> Result<Completion, String> {
+        let (history, tools, purpose) = completion::request_parts(prompt);
         let request = Request {
             history: &history,
             reminder: None,
-            builtins: &[],
+            builtins: &tools,
             tools: Vec::new(),
             catalog: &Catalog::default(),
-            purpose: Purpose::Sampling { max_tokens },
+            purpose,
         };
-        self.ask(&request).await.map(|reply| reply.text).map_err(|error| error.to_string())
+        self.ask(&request).await.map(completion::of_reply).map_err(|error| error.to_string())
     }
 }

@@ -47,7 +47,13 @@ pub(super) async fn ask(model: &Model, builtin_namespace: &str, request: &Reques
     });
     match request.purpose {
         Purpose::Turn => body["tools"] = namespaces(builtin_namespace, request),
-        Purpose::Sampling { max_tokens } => body["max_output_tokens"] = max_tokens.into(),
+        Purpose::Sampling { max_tokens, tool_choice } => {
+            body["max_output_tokens"] = max_tokens.into();
+            if let Some(choice) = tool_choice {
+                body["tools"] = namespaces(builtin_namespace, request);
+                body["tool_choice"] = json!(choice);
+            }
+        }
     }
     let mut events = events(model.post("/responses")?.bearer_auth(&model.key).json(&body)).await?;
     let mut reply = Reply::default();

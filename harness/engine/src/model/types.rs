@@ -63,10 +63,20 @@ pub(crate) struct Request<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Turn,
-    /// A completion for a server. Such a request has no list of tools.
+    /// A completion for a server. Its tools take the place of the host's own.
     Sampling {
         max_tokens: u32,
+        /// Without one, the request has no list of tools.
+        tool_choice: Option<ToolChoice>,
     },
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ToolChoice {
+    Auto,
+    Required,
+    None,
 }
 
 pub(crate) struct Offered<'a> {

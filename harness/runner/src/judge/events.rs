@@ -3,7 +3,7 @@
 use super::finding::Findings;
 use super::nearest::{miss_lines, nearest_miss};
 use crate::evidence::Observed;
-use crate::parse::check::{Count, EventCheck, EventPattern, Landmark};
+use crate::parse::check::{Count, EventCheck, EventPattern, Gaps, Landmark};
 use crate::parse::key_path::KeyPath;
 use crate::text::abridged;
 
@@ -46,6 +46,23 @@ pub fn judge(check: &EventCheck, at: &KeyPath, visible: &[Observed], began_ms: u
             findings.count_of("ms until the first such event", at.key("ms"), check.ms, elapsed_ms)
         });
     }
+    if let Some(gaps) = &check.gaps {
+        findings.about(&found, |findings| judge_gaps(gaps, &at.key("gaps"), &found, findings));
+    }
+}
+
+fn judge_gaps(wanted: &Gaps, at: &KeyPath, found: &[&Observed], findings: &mut Findings) {
+    let gaps = Vec::from_iter(found.windows(2).map(|pair| pair[1].entry.at_ms.saturating_sub(pair[0].entry.at_ms)));
+    let (Some(first), Some(last)) = (gaps.first(), gaps.last()) else {
+        return findings.add(at.clone(), "at least 2 such events, with a gap between them", found.len());
+    };
+    let (shortest, longest) = gaps.iter().fold((*first, *first), |(min, max), gap| (min.min(*gap), max.max(*gap)));
+    if let Some(departing) = gaps.iter().find(|gap| wanted.each_ms.is_some_and(|count| !count.admits(**gap))) {
+        findings.count_of("ms between two such events", at.key("each_ms"), wanted.each_ms, *departing);
+    }
+    let (spread, growth) = (longest - shortest, last.saturating_sub(*first));
+    findings.count_of("ms from the shortest gap to the longest", at.key("spread_ms"), wanted.spread_ms, spread);
+    findings.count_of("ms more in the last gap than in the first", at.key("growth_ms"), wanted.growth_ms, growth);
 }
 
 fn judge_sequence(

@@ -1,5 +1,6 @@
 //! An exchange: the actions for one message or trigger, and carrying them out.
 
+mod host_tasks;
 mod plan;
 mod run;
 mod server_messages;

@@ -67,8 +67,11 @@ impl Exchange {
                 return self.request(place, &Request::usual(Elicit::METHOD, elicit.params(self.modern))).await;
             }
             Action::Sample(sample) => {
-                return self.request(place, &Request::usual(Sample::METHOD, sample.params())).await;
+                let request = Request::usual(Sample::METHOD, sample.params(&self.server.name));
+                return self.request(place, &Request { id: sample.id.clone().map(Into::into), ..request }).await;
             }
+            Action::HostTask(action) => return self.ask_about_task(action).await,
+            Action::Log(log) => self.log(log),
             Action::Progress { count, every_ms } => self.progress(*count, *every_ms).await,
             Action::Send(message) => self.send_unsolicited(self.tokens().json(message), false),
             Action::Raw(text) => self.write(None, self.tokens().text(text).into()),

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::plan::Exchange;
-use crate::mcp::message::{self, META_CAPABILITIES, META_SUBSCRIPTION};
+use crate::mcp::message::{self, META_CAPABILITIES, META_LOG_LEVEL, META_SUBSCRIPTION};
 use crate::mcp::server::Subscription;
 use crate::mcp::session::Ending;
 use crate::script::action::{Notify, Request};
+use crate::script::log::{Level, Log};
 use crate::util::object;
 
 /// The notifications that 2026-07-28 sends only to subscribers, with the filter key that asks for each.
@@ -63,28 +65,48 @@ impl Exchange {
         if let Some(missing) = capability.filter(|name| !request.force && capabilities.get(name).is_none()) {
             return self.skip(format!("the host did not declare {missing}"));
         }
-        let mut message = message::call(method, request.params.as_ref().map(|params| self.tokens().json(params)));
+        let params = request.params.as_ref().map(|params| self.tokens().json(params));
         if self.modern {
             if capability.is_none() || self.id().is_none() {
                 return self.skip(format!("since 2026-07-28 a server cannot send {method} here"));
             }
-            let input = object([("method", Some(method.into())), ("params", message.get("params").cloned())]);
+            let input = object([("method", Some(method.into())), ("params", params)]);
             let state = format!("after-action-{}", place + 1);
             let result =
                 json!({ "resultType": "input_required", "inputRequests": { "input": input }, "requestState": state });
             self.respond(|_| Ok(result));
             return Ending::Stopped;
         }
-        let (id, response) = self.session.ask(method, request.id.as_ref().map(|id| self.tokens().json(id)));
+        let id = request.id.as_ref().map(|id| self.tokens().json(id));
+        self.ask(&Request { params, id, ..request.clone() }).await.map_or(Ending::Stopped, |_| Ending::Done)
+    }
+
+    /// Sends a request as it is. Gives the response, `null` if that is not waited for, or nothing if the host has gone.
+    pub(super) async fn ask(&mut self, request: &Request) -> Option<Value> {
+        let mut message = message::call(&request.method, request.params.clone());
+        let (id, response) = self.session.ask(&request.method, request.id.clone());
         message["id"] = id;
         self.send_unsolicited(message, request.standalone);
-        if request.wait {
-            self.flush();
-            if self.session.input_closed.run_until_cancelled(response).await.is_none() {
-                return Ending::Stopped;
-            }
+        if !request.wait {
+            return Some(Value::Null);
         }
-        Ending::Done
+        self.flush();
+        self.session.input_closed.run_until_cancelled(response).await.map(Result::unwrap_or_default)
+    }
+
+    /// Since 2026-07-28 a request gets log messages only if it names a level.
+    pub(super) fn log(&mut self, Log { data, level, logger }: &Log) {
+        let least = match self.modern {
+            true => Level::deserialize(&self.params()["_meta"][META_LOG_LEVEL]).ok(),
+            false => self.session.state().log_level.or(Some(Level::Debug)),
+        };
+        if least.is_none_or(|least| *level < least) {
+            self.skip("the host did not ask for log messages of this level".to_owned());
+            return;
+        }
+        let (logger, data) = (logger.as_deref().map(Value::from), self.tokens().json(data));
+        let params = object([("level", Some(json!(level))), ("logger", logger), ("data", Some(data))]);
+        self.send_unsolicited(message::call("notifications/message", Some(params)), false);
     }
 
     pub(super) async fn progress(&mut self, count: u32, every_ms: u64) {

@@ -3,7 +3,7 @@
     client turn PROMPT | chat | list | call SERVER TOOL ARGUMENTS | add SERVER COMMAND [NAME=VALUE]...
 
 SPEAKS names its revision (see protocol.py), MODEL_URL its model, and FAULT the faults to plant, joined by `+`
-(see faults.py).
+(see faults.py). EXTRAS adds the optional features that few hosts have (see extras.py).
 The project's servers are used only if TRUST_PROJECT is set.
 """
 
@@ -14,6 +14,7 @@ import sys
 from typing import Callable
 
 import config
+import prompts
 from connection import in_background
 from protocol import SPEAKS, Failure
 from session import Session
@@ -36,11 +37,20 @@ def turn(servers: list[Server], prompt: str) -> None:
     print(model.turn(servers, prompt))
 
 
+def use_prompt(servers: list[Server], server: str, name: str, *words: str) -> None:
+    try:
+        turn(servers, prompts.fetch(next(it for it in servers if it.name == server).session, name, list(words)))
+    except Failure as cause:
+        print(f"error: {cause}")
+
+
 def chat(servers: list[Server]) -> None:
     print("ready>", flush=True)
     for line in sys.stdin:
         if line.strip() == "/list":
             show(servers)
+        elif line.startswith("/prompt "):
+            use_prompt(servers, *line.split()[1:])
         else:
             for_each(servers, Server.expire)
             turn(servers, line.strip())
@@ -66,6 +76,10 @@ def run(servers: list[Server], command: list[str]) -> None:
 
 
 def main() -> None:
+    if "EXTRAS" in os.environ:
+        import extras
+
+        extras.add()
     if fault := os.environ.get("FAULT"):
         from faults import FAULTS
 

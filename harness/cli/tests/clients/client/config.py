@@ -28,6 +28,9 @@ class Entry(NamedTuple):
     deny: list[str] = []
     startup_timeout_ms: int = 10_000
     tool_timeout_ms: int = 60_000
+    # These two are for extras.py.
+    ping_ms: int = 0
+    schema_origin: str = ""
 
 
 def load(trust_project: bool) -> dict[str, Entry]:

@@ -4,6 +4,7 @@ import os
 from typing import Callable
 
 import config
+import feature_faults  # noqa: F401 (it adds to `spec_faults.FAULTS`)
 import formats
 import mirror
 import model

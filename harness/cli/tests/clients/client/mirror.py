@@ -8,11 +8,12 @@ from typing import Any, Iterator
 from protocol import Json
 
 MARK = "x-mcp-header"
+NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 Path = tuple[str, ...]
 
 
 def standard(method: str, params: Json) -> dict[str, str]:
-    name = params["name"] if method == "tools/call" else params.get("taskId")
+    name = params.get(NAMED_BY.get(method, "taskId"))
     return {"Mcp-Method": method} | ({} if name is None else {"Mcp-Name": encode(name)})
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+import resources
 import schemas
 import web
 from connection import in_background
@@ -18,10 +19,10 @@ def turn(servers: list[Server], prompt: str) -> str:
     messages: list[Json] = [{"role": "user", "content": prompt}]
     while True:
         offered = offer(servers)
-        reply = complete(messages, offered)
+        reply = complete(messages, offered, own_tools(servers))
         if not reply.get("tool_calls"):
             return reply["content"]
-        messages += [reply, *run_calls(reply["tool_calls"], offered)]
+        messages += [reply, *run_calls(reply["tool_calls"], offered, servers)]
 
 
 def offer(servers: list[Server]) -> Offer:
@@ -36,8 +37,18 @@ def offer(servers: list[Server]) -> Offer:
     return offered
 
 
-def complete(messages: list[Json], offered: Offer) -> Json:
-    tools = [definition(name, server.tools[tool]) for name, (server, tool) in offered.items()]
+def own_tools(servers: list[Server]) -> list[Json]:
+    has_resources = any("resources" in server.session.server_capabilities for server in servers)
+    return [definition(name, {"inputSchema": {}}) for name in resources.TOOLS if has_resources]
+
+
+def run_own_tool(name: str, arguments: Json, servers: list[Server]) -> str:
+    named = [server for server in servers if server.name == arguments["server"]]
+    return named[0].resources.run(name, arguments) if named else "Error: there is no such server"
+
+
+def complete(messages: list[Json], offered: Offer, own: list[Json]) -> Json:
+    tools = own + [definition(name, server.tools[tool]) for name, (server, tool) in offered.items()]
     body = {"model": "mock", "messages": messages, "tools": tools}
     response = web.Exchange().open("POST", os.environ["MODEL_URL"] + "/chat/completions", {}, body)
     if response.status != 200:
@@ -51,7 +62,7 @@ def definition(name: str, tool: Json) -> Json:
     return {"type": "function", "function": function}
 
 
-def run_calls(calls: list[Json], offered: Offer) -> list[Json]:
+def run_calls(calls: list[Json], offered: Offer, servers: list[Server]) -> list[Json]:
     """Calls of read-only tools overlap; any other is awaited before the next begins."""
     results = [{"role": "tool", "tool_call_id": call["id"]} for call in calls]
 
@@ -61,6 +72,9 @@ def run_calls(calls: list[Json], offered: Offer) -> list[Json]:
     threads = []
     for call, result in zip(calls, results):
         name, arguments = call["function"]["name"], call["function"]["arguments"]
+        if name in resources.TOOLS:
+            result["content"] = run_own_tool(name, json.loads(arguments), servers)
+            continue
         if name not in offered:
             result["content"] = f"Error: there is no such tool: {name}"
             continue

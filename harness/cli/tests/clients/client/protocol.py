@@ -11,8 +11,10 @@ MODERN = "2026-07-28"
 
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
 HEADER_MISMATCH = -32020
-MODERN_ERRORS = (HEADER_MISMATCH, -32021, -32022)
+UNSUPPORTED_VERSION = -32022
+MODERN_ERRORS = (HEADER_MISMATCH, -32021, UNSUPPORTED_VERSION)
 
 
 class Speaks(NamedTuple):
@@ -37,6 +39,7 @@ class RpcError(Failure):
         super().__init__(f"{message} (error {code})" + (f": {data}" if data else ""))
         self.code = code
         self.message = message
+        self.data = data
 
     @classmethod
     def of(cls, error: Any) -> Failure:

@@ -12,6 +12,7 @@ from protocol import MODERN, Failure, Json, RpcError, SessionExpired, Speaks, Un
 
 CLIENT = {"name": "small-client", "version": "1.0.0"}
 RELATED_TASK = "io.modelcontextprotocol/related-task"
+SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
 EXTENSIONS = {"io.modelcontextprotocol/tasks": {}}
 PROBE_S = 2
 MAX_ROUNDS = 8
@@ -27,6 +28,9 @@ class Session:
         self.is_ready = False
         self.server_capabilities: Json = {}
         self.tools_changed = True
+        # The resources that have changed, and what each subscription asks for.
+        self.updated: set[str] = set()
+        self.filters: dict[int, Json] = {}
 
     def connected(self) -> Connection:
         """The connection, which is made anew if it was lost."""
@@ -81,11 +85,16 @@ class Session:
         except Unreachable:
             raise
         except Failure as cause:
-            if isinstance(cause, RpcError) and cause.code in protocol.MODERN_ERRORS:
+            if isinstance(cause, RpcError) and cause.code in protocol.MODERN_ERRORS and not self.shares_older(cause):
                 raise
         if self.connection.lost:
             self.reopen()
         return False
+
+    def shares_older(self, refusal: RpcError) -> bool:
+        """Whether the server refuses the revision, and names one with a handshake that this client speaks."""
+        supported = refusal.data.get("supported", []) if isinstance(refusal.data, dict) else []
+        return refusal.code == protocol.UNSUPPORTED_VERSION and any(it in supported for it in self.speaks.handshake)
 
     def discover(self, seconds: float) -> None:
         self.connection.revision = MODERN
@@ -94,7 +103,16 @@ class Session:
             raise Failure(f"unsupported protocol versions {result.get('supportedVersions')}")
         self.server_capabilities = result.get("capabilities") or {}
         if (self.server_capabilities.get("tools") or {}).get("listChanged"):
-            self.connection.begin(*self.modern("subscriptions/listen", {"notifications": {"toolsListChanged": True}}))
+            self.listen({"toolsListChanged": True})
+
+    def listen(self, wanted: Json) -> None:
+        id = self.connection.begin(*self.modern("subscriptions/listen", {"notifications": wanted}))
+        self.filters[id] = wanted
+
+    def is_asked_for(self, kind: str, params: Json) -> bool:
+        """A notification that names a subscription counts if that one asks for its kind."""
+        wanted = self.filters.get(params.get("_meta", {}).get(SUBSCRIPTION))
+        return wanted is None or kind in wanted
 
     def initialize(self) -> None:
         self.connection.revision = None
@@ -134,7 +152,7 @@ class Session:
             result = self.connected().request(method, sent, headers | mirrored, seconds)
             kind = result.get("resultType", "complete")
             if kind == "complete" or (kind == "task" and method == "tools/call"):
-                return result
+                return self.after_retry(result) if retry else result
             if kind != "input_required":
                 raise Failure(f"an invalid result: unknown resultType {kind}")
             retry = {"requestState": result["requestState"]} if "requestState" in result else {}
@@ -143,11 +161,19 @@ class Session:
                 retry["inputResponses"] = answers
         raise Failure("the server keeps asking for input")
 
+    def after_retry(self, result: Json) -> Json:
+        """It rests on input that is no part of a cache's key."""
+        return result | {"ttlMs": 0}
+
     def answer(self, method: str, params: Json) -> Json | None:
         revision = (self.connection and self.connection.revision) or max(self.speaks.handshake, default=MODERN)
         match method:
             case "notifications/tools/list_changed":
-                self.tools_changed = True
+                self.tools_changed |= self.is_asked_for("toolsListChanged", params)
+                return None
+            case "notifications/resources/updated":
+                if self.is_asked_for("resourceSubscriptions", params):
+                    self.updated.add(params["uri"])
                 return None
             case "ping":
                 return {}

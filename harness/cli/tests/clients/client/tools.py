@@ -8,6 +8,7 @@ import mirror
 import schemas
 from connection import IDS
 from protocol import HEADER_MISMATCH, MODERN, Failure, Json, RpcError, StreamLost, warn
+from resources import Resources
 from session import Session
 from tasks import Task
 
@@ -16,6 +17,7 @@ class Server:
     def __init__(self, name: str, session: Session) -> None:
         self.name = name
         self.session = session
+        self.resources = Resources(session)
         self.tools: dict[str, Json] = {}
         self.failure: Failure | None = None
         self.fresh_until = math.inf

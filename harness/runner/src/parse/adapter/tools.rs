@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use hostcheck_mocks::access::{self, Access, HostCall};
+use hostcheck_mocks::{Call, Listing};
 use regex_lite::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -22,6 +23,7 @@ pub struct Tools {
     pub search: Vec<SearchStage>,
     pub code: Option<Code>,
     pub delegate: Option<Delegate>,
+    pub resources: Resources,
     /// The call with which a turn must end, whenever the host offers its tool.
     pub finish: Option<Finish>,
     /// Matches a passage that takes back the tools which it names, although requests still list them.
@@ -80,6 +82,49 @@ pub struct Finish {
     pub arguments: Value,
 }
 
+/// The host's tools for a server's resources.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resources {
+    /// With `{{server}}` and `{{uri}}`.
+    pub read: Option<ResourceTool>,
+    /// With `{{server}}`.
+    pub list: Option<ResourceTool>,
+    /// For a host that does not show templates with `list`.
+    pub templates: Option<ResourceTool>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResourceTool {
+    pub tool: String,
+    pub arguments: Value,
+}
+
+impl Resources {
+    /// A `read` or a `list` as a call of the host's tool. The error is the key that the adapter lacks.
+    pub fn spell_out(&self, call: &Call, server: &str) -> Result<Call, &'static str> {
+        let tool = match call.list {
+            None => self.read.as_ref().ok_or("tools.resources.read"),
+            Some(Listing::Resources) => self.list.as_ref().ok_or("tools.resources.list"),
+            Some(Listing::Templates) => self.templates.as_ref().or(self.list.as_ref()).ok_or("tools.resources.list"),
+        }?;
+        let values = [("server", server.into()), ("uri", call.read.as_deref().into())];
+        let arguments = (host_call(&tool.tool, &tool.arguments).arguments)(&values);
+        Ok(Call { name: Some(tool.tool.clone()), arguments: Some(arguments), ..call.clone() })
+    }
+
+    fn check(&self, at: &KeyPath) -> Result<(), Mistake> {
+        if let Some(read) = &self.read {
+            check_arguments(&read.arguments, &["server", "uri"], &["uri"], &at.key("read"))?;
+        }
+        for (key, tool) in [("list", &self.list), ("templates", &self.templates)] {
+            tool.iter().try_for_each(|tool| check_arguments(&tool.arguments, &["server"], &[], &at.key(key)))?;
+        }
+        Ok(())
+    }
+}
+
 impl Tools {
     pub fn check(&self) -> Result<(), Mistake> {
         let at = KeyPath::of("tools");
@@ -95,6 +140,7 @@ impl Tools {
                 require(is_there, &at.key("definition"), &format!("it needs a group `(?<{group}>...)`"))?;
             }
         }
+        self.resources.check(&at.key("resources"))?;
         self.finish.iter().try_for_each(|finish| check_arguments(&finish.arguments, &[], &[], &at.key("finish")))?;
         let Some(delegate) = &self.delegate else { return Ok(()) };
         let at = at.key("delegate");
@@ -161,6 +207,8 @@ mod tests {
         for (table, cause) in [
             ("search = [{ tool = 's', names = 'x', arguments.query = 'all' }]", "they must hold {{names}}"),
             ("search = [{ tool = 's', arguments.query = '{{task}}' }]", "there is no placeholder `task` here"),
+            ("resources.read = { tool = 'r', arguments.server = '{{server}}' }", "they must hold {{uri}}"),
+            ("resources.list = { tool = 'l', arguments.of = '{{uri}}' }", "there is no placeholder `uri` here"),
             ("delegate = { tool = 'd', arguments.prompt = 'go' }", "they must hold {{task}}"),
             (
                 "code = { tool = 'c', arguments = '{{name}}({{arguments}})', definition = '(?<name>x)' }",
@@ -169,6 +217,15 @@ mod tests {
         ] {
             assert_eq!(toml::from_str::<Tools>(table).unwrap().check().unwrap_err().1, cause);
         }
+    }
+
+    #[test]
+    fn templates_are_listed_with_the_resources_unless_they_have_a_tool() {
+        let resources: Resources = toml::from_str("list = { tool = 'ls', arguments.of = '{{server}}' }").unwrap();
+        let call = resources.spell_out(&Call { list: Some(Listing::Templates), ..Call::default() }, "docs").unwrap();
+        assert_eq!((call.name.as_deref(), call.arguments), (Some("ls"), Some(json!({ "of": "docs" }))));
+        let read = Call { read: Some("docs://guide".into()), ..Call::default() };
+        assert_eq!(resources.spell_out(&read, "docs").unwrap_err(), "tools.resources.read");
     }
 
     #[test]

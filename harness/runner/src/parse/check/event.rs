@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::count::Count;
 use super::event_names::event_name;
+use super::gaps::Gaps;
 use super::pattern::Pattern;
 use crate::error::suggestion;
 use crate::parse::fill::{Fill, Filled, Lookup, fill_fields};
@@ -126,9 +127,11 @@ pub struct EventCheck {
     pub sequence: Option<Vec<EventPattern>>,
     /// The time to the first of them, from `after` or from the step's start.
     pub ms: Option<Count>,
+    /// The times from each of them to the next.
+    pub gaps: Option<Gaps>,
 }
 
-fill_fields!(EventCheck { from, r#match, after, before, count, all, sequence, ms });
+fill_fields!(EventCheck { from, r#match, after, before, count, all, sequence, ms, gaps });
 
 impl EventCheck {
     fn landmarks(&self) -> impl Iterator<Item = &Landmark> {
