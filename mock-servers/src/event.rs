@@ -99,12 +99,8 @@ pub enum Event {
         tools: Vec<OfferedTool>,
         text: String,
     },
-    /// A request outside every conversation, such as for a title or a token count. `text` is its last message.
-    ModelAside {
-        path: String,
-        #[serde(default)]
-        text: String,
-    },
+    /// A request outside every conversation, such as for a title or a token count, or one that serves a server.
+    ModelAside(Aside),
     /// The model refused a request, as a real provider would.
     ModelRejected { reason: String },
     /// The model used the host's tool search, which is no call of its script.
@@ -148,6 +144,35 @@ pub const MAIN_CONVERSATION: &str = "main";
 
 fn main_conversation() -> String {
     MAIN_CONVERSATION.to_owned()
+}
+
+/// What a request outside every conversation asked of the model.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Aside {
+    pub path: String,
+    /// The start of its last message.
+    pub text: String,
+    /// The end of the text before that message.
+    pub earlier: String,
+    pub model: Option<String>,
+    pub max_tokens: Option<u64>,
+    /// The names of the tools that it offers.
+    pub tools: Vec<String>,
+    pub tool_choice: ToolChoice,
+}
+
+/// Whether a request lets the model call tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolChoice {
+    #[default]
+    Auto,
+    None,
+    /// It must call one.
+    Required,
+    /// It must call the one that the request names.
+    Named,
 }
 
 /// A tool as the model was shown it.
@@ -208,6 +233,7 @@ pub enum Transport {
     Http,
     Sse,
     Ws,
+    Tcp,
 }
 
 /// How one message was framed on stdio.

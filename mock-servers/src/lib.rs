@@ -61,13 +61,13 @@ mod web;
 
 pub use browser::{Browser, VisitError};
 pub use event::{
-    Api, ClientAuth, Document, Event, Frame, Headers, MAIN_CONVERSATION, OfferedTool, Parameters, Route, StopCause,
-    TokenKind, Transport,
+    Api, Aside, ClientAuth, Document, Event, Frame, Headers, MAIN_CONVERSATION, OfferedTool, Parameters, Route, StopCause,
+    TokenKind, ToolChoice, Transport,
 };
 pub use journal::{Entry, Journal};
 pub use mcp::message::META_VERSION;
 pub use mock::Mock;
-pub use model::{Call, FINAL_TEXT, Model, access, tool_refusals};
+pub use model::{Call, FINAL_TEXT, Listing, Model, access, tool_refusals};
 pub use script::Script;
 pub use script::methods::CLIENT_METHODS;
 pub use script::network::TlsOptions;

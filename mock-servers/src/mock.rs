@@ -33,6 +33,9 @@ impl Mock {
     /// Serves streamable HTTP at `/mcp`, HTTP+SSE at `/sse`, WebSocket at `/ws`, and the OAuth endpoints.
     pub fn serve_http(&self, listener: Listener, tls: Option<&Authority>) {
         self.watch_barriers();
+        if self.server.script.tcp {
+            return stdio::tcp::serve(&self.server, listener);
+        }
         http::serve(&self.server, listener, tls);
     }
 

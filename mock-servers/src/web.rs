@@ -50,6 +50,12 @@ impl Listener {
     }
 }
 
+impl From<Listener> for std::os::fd::OwnedFd {
+    fn from(listener: Listener) -> Self {
+        listener.socket.into()
+    }
+}
+
 /// Closes the connection in place of an answer.
 #[derive(Debug, thiserror::Error)]
 #[error("the script dropped the connection")]

@@ -205,8 +205,11 @@ fn one_fault_blames_one_rule() {
     }
 }
 
-/// A fault of `spec_faults.py`, the portable scenarios that show it, and every MCP rule that they then blame.
-const SPEC_FAULTS: &[(&str, &str, &str)] = &[
+/// A fault, the portable scenarios that show it, and every MCP rule that they then blame.
+type Planted = (&'static str, &'static str, &'static str);
+
+/// Those of `spec_faults.py`.
+const SPEC_FAULTS: &[Planted] = &[
     ("odd-meta", "meta/", "meta.key-names meta.reserved-keys meta.reverse-dns meta.trace-context"),
     (
         "bare-calls",
@@ -278,21 +281,91 @@ const SPEC_FAULTS: &[(&str, &str, &str)] = &[
     ("refuses-null-cursor", "tools/odd-cursor", "tools.odd-cursor"),
 ];
 
+/// Those of `feature_faults.py` that need no extras. To poll politely is no fault in the scenario on polling.
+const FEATURE_FAULTS: &[Planted] = &[
+    ("first-content-only", "resources/read@stdio resources/binary", "resources.binary resources.read"),
+    ("reads-from-first-server", "resources/read@stdio", "resources.read"),
+    ("no-templates", "resources/template-", "resources.templates resources.unlisted"),
+    ("takes-32002-for-lost-session", "resources/not-found resources/old-", "resources.missing resources.old-not-found"),
+    ("reads-files-itself", "resources/refused", "resources.permissions"),
+    ("keeps-disabled-servers", "resources/disabled", "resources.permissions"),
+    ("one-cached-read", "caching/reads", "caching.key"),
+    ("caches-reads-for-ever", "caching/stale-read resources/updated", "caching.stale-read resources.updated"),
+    ("caches-retries", "caching/retried-read", "caching.retry"),
+    ("knows-last-subscription-only", "resources/two-subscriptions", "resources.subscription-ids"),
+    ("takes-any-prompt", "prompts/malformed", "prompts.validated"),
+    ("stuck-after-bad-prompt", "prompts/malformed@system-role", "prompts.survived"),
+    ("sends-numbers-to-prompts", "prompts/string-arguments", "prompts.validated"),
+    ("own-sampling-settings", "sampling/as-asked", "sampling.as-asked sampling.max-tokens sampling.not-retained"),
+    ("awaits-cancelled-tasks", "tasks/cancelled-forgotten", "tasks.cancelled-forgotten"),
+    ("polls-politely", "caching/polling", ""),
+    ("polls-steadily", "caching/polling", "caching.backoff caching.jitter"),
+    ("null-as-header", "request/null-argument", "http.param-headers"),
+    ("shows-session-id", "request/session-id-kept", "request.session-id-kept"),
+    ("follows-any-redirect", "request/session-id-redirected", "request.session-id-redirected"),
+    ("offers-old-revision", "version/offers-latest", "version.offers-latest"),
+    ("gives-up-on-versions", "version/tries-again", "version.tries-again"),
+    ("rounds-integers", "result/huge-integers", "result.large-integers"),
+];
+
+const FAULTS_IN_EXTRAS: &[Planted] = &[
+    ("drops-tool-choice", "sampling/tool-choice", "sampling.tool-choice"),
+    ("first-hint-only", "sampling/hints", "sampling.hints"),
+    ("hides-served-tasks", "tasks/served-undeclared", "tasks.served-declared"),
+    ("ignores-task-requests", "tasks/served-created", "tasks.served-created"),
+    ("works-before-answering", "tasks/served-created", "tasks.served-at-once"),
+    ("careless-task-states", "tasks/served@ tasks/served-ttl", "tasks.served-ids tasks.served-states tasks.served-times tasks.served-ttl-limit"),
+    ("hasty-task-results", "tasks/served-waits tasks/served-fails", "tasks.served-failure tasks.served-result"),
+    ("careless-cancelling", "tasks/served-cancel", "tasks.served-cancel"),
+    ("first-task-page-only", "tasks/served-list", "tasks.served-listed tasks.served-unknown"),
+    ("wrong-code-for-unknown-tasks", "tasks/served-unknown", "tasks.served-unknown"),
+    ("shares-served-tasks", "tasks/served-apart", "tasks.served-apart"),
+    ("trims-task-cursors", "tasks/opaque-cursor", "tasks.opaque-cursor"),
+    ("forgets-stored-tasks", "tasks/resumed", "tasks.stored"),
+    ("fixed-pings", "rpc/ping-interval", "rpc.ping-interval"),
+    ("ignores-lost-pings", "rpc/ping-timeout", "rpc.ping-timeout"),
+    ("few-icon-types", "icons/types", "icons.further-types icons.required-types"),
+    ("follows-any-redirect", "icons/redirected", "icons.redirects"),
+    ("fetches-any-schema", "request/schema-origins", "request.schema-origins"),
+    ("own-framing-on-tcp", "rpc/stream-framing", "rpc.stream-framing"),
+];
+
 #[test]
 fn each_fault_beyond_plain_calls_blames_its_own_rules() {
+    assert_each_blames_its_own_rules("discover-first", SPEC_FAULTS);
+}
+
+#[test]
+fn each_fault_in_an_optional_feature_blames_its_own_rules() {
+    assert_each_blames_its_own_rules("discover-first", FEATURE_FAULTS);
+    assert_each_blames_its_own_rules("extras", FAULTS_IN_EXTRAS);
+    assert_each_blames_its_own_rules("2026-07-28", &[("skips-discovery", "version/modern-probes", "version.modern-probes")]);
+}
+
+#[test]
+fn a_client_with_the_rare_features_passes_their_scenarios() {
+    let filters = "portable/tasks/served portable/tasks/opaque-cursor portable/tasks/resumed portable/rpc/ping- \
+                   portable/rpc/stream-framing portable/icons/ portable/sampling/hints portable/sampling/tool-choice \
+                   portable/request/schema-origins";
+    let [complete] = Clients::new().run(["extras"], filters);
+    assert_eq!(BTreeSet::from_iter(complete.outcomes()), ["pass"].into());
+}
+
+fn assert_each_blames_its_own_rules(client: &str, faults: &[Planted]) {
     const REFERENCE: &str = "${{{name}}}";
-    let wrong_blame = |(fault, scenarios, rules): &(&str, &str, &str)| {
+    let wrong_blame = |(fault, scenarios, rules): &Planted| {
         let filters: String = scenarios.split(' ').map(|scenario| format!(" portable/{scenario}")).collect();
         let host = fault.replace('+', "-and-");
         let keys = format!("env.FAULT = '{fault}'\npatience_s = 15\nreference.plain = '{REFERENCE}'");
-        let clients = Clients::new().with(&host, "discover-first", &keys);
+        let clients = Clients::new().with(&host, client, &keys);
         let [faulty] = clients.run([&host], &filters);
         let blamed = faulty.blamed().join(" ").replace("mcp.", "");
-        (blamed != *rules).then(|| format!("{fault} blames [{blamed}]"))
+        let was_judged = faulty.outcomes().iter().any(|outcome| *outcome != "skip");
+        (blamed != *rules || !was_judged).then(|| format!("{fault} blames [{blamed}]"))
     };
     // Most of the time is spent waiting, so a few run at once.
     let wrong: Vec<String> = std::thread::scope(|scope| {
-        let groups = SPEC_FAULTS.chunks(SPEC_FAULTS.len().div_ceil(4));
+        let groups = faults.chunks(faults.len().div_ceil(4));
         let running =
             Vec::from_iter(groups.map(|all| scope.spawn(|| Vec::from_iter(all.iter().filter_map(wrong_blame)))));
         running.into_iter().flat_map(|group| group.join().unwrap()).collect()

@@ -80,7 +80,7 @@ impl From<ServiceError> for Failure {
             ServiceError::TransportSend(error) => error.into(),
             ServiceError::TransportClosed => Self::Closed,
             ServiceError::Timeout { timeout } => Self::TimedOut(timeout),
-            ServiceError::ResponseTooLarge { max_line_length } => too_large(max_line_length),
+            ServiceError::ResponseTooLarge { max_line_length } => Self::too_large(max_line_length),
             other => Self::Protocol(other.to_string()),
         }
     }
@@ -97,7 +97,7 @@ impl From<ClientInitializeError> for Failure {
                 let versions: Vec<_> = server_supported.iter().map(|version| version.as_str()).collect();
                 Self::UnsupportedVersion(versions.join(", "))
             }
-            ClientInitializeError::ResponseTooLarge { max_line_length } => too_large(max_line_length),
+            ClientInitializeError::ResponseTooLarge { max_line_length } => Self::too_large(max_line_length),
             ClientInitializeError::ExpectedInitResult(_) => {
                 Self::Protocol("the handshake was answered with another kind of result".to_owned())
             }
@@ -106,6 +106,8 @@ impl From<ClientInitializeError> for Failure {
     }
 }
 
-fn too_large(limit: usize) -> Failure {
-    Failure::Protocol(format!("the reply is larger than the limit of {} MiB", limit >> 20))
+impl Failure {
+    pub(crate) fn too_large(limit: usize) -> Self {
+        Self::Protocol(format!("the reply is larger than the limit of {} MiB", limit >> 20))
+    }
 }

@@ -12,6 +12,7 @@ mod explanation;
 mod failure;
 mod files;
 mod json;
+mod kept;
 mod lifetime;
 mod login;
 mod model;

@@ -31,8 +31,8 @@ impl Connection {
     pub fn open(server: &Arc<McpServer>, transport: Transport, origin: &str, id: String) -> (Self, OutputReceiver) {
         let (sender, receiver) = output::channel(&server.recorder);
         let encoding = match transport {
-            Transport::Stdio if server.script.framing == Framing::ContentLength => Encoding::ContentLength,
-            Transport::Stdio => Encoding::Line,
+            Transport::Stdio | Transport::Tcp if server.script.framing == Framing::ContentLength => Encoding::ContentLength,
+            Transport::Stdio | Transport::Tcp => Encoding::Line,
             Transport::Http | Transport::Sse => Encoding::Event,
             Transport::Ws => Encoding::Bare,
         };

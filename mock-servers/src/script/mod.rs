@@ -110,6 +110,7 @@ impl Validate for Settings {
             matches!(action, Action::ExpireTokens | Action::RevokeTokens | Action::ForgetClients | Action::SetIssuer(_))
         };
         ensure(self.oauth.is_some() || !self.actions().any(on_tokens), "actions on tokens and clients need `oauth`")?;
+        ensure(!self.tcp || self.oauth.is_none(), "`oauth` needs HTTP, which `tcp` replaces")?;
         // The size comes first, since checking names expands `copies`.
         self.content().check()?;
         names::check(self)

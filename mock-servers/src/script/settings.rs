@@ -64,6 +64,8 @@ pub struct Settings {
     pub linger_ms: Option<u64>,
     /// Run as the child of a launcher that passes no signal on.
     pub launcher: bool,
+    /// Its port takes the framing of stdio in place of HTTP.
+    pub tcp: bool,
     pub http: Validated<HttpOptions>,
     /// Ask for OAuth, and serve the authorization server.
     pub oauth: Option<Validated<OauthOptions>>,

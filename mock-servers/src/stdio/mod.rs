@@ -4,3 +4,4 @@ mod framing;
 mod input;
 pub mod own;
 pub mod relayed;
+pub mod tcp;

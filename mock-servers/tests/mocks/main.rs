@@ -8,6 +8,7 @@ mod script;
 mod streamable;
 mod streams;
 mod tasks;
+mod utilities;
 
 use hostcheck_mocks::{Entry, Journal, Listener, Mock};
 use reqwest::{Client, RequestBuilder, Response};

@@ -414,3 +414,46 @@ async fn a_side_request_ends_with_that_call_too_and_takes_no_other() {
     assert_eq!(calls[0]["name"], "submit");
     assert_eq!((provider.count("model_aside"), provider.count("model_done")), (1, 0));
 }
+
+#[tokio::test]
+async fn a_side_request_is_recorded_with_what_it_asks_in_each_api() {
+    let messages = json!([{ "role": "user", "content": "before" }, { "role": "user", "content": "last" }]);
+    let tool = json!({ "type": "function", "name": "x", "description": MARKED });
+    let requests = [
+        (
+            "/v1/messages",
+            json!({ "model": "m", "max_tokens": 9, "messages": messages, "tools": [tool], "tool_choice": { "type": "any" } }),
+        ),
+        (
+            "/v1/responses",
+            json!({ "model": "m", "max_output_tokens": 9, "input": messages, "tools": [tool], "tool_choice": "required" }),
+        ),
+        (
+            "/v1/chat/completions",
+            json!({
+                "model": "m", "max_completion_tokens": 9, "messages": messages,
+                "tools": [{ "type": "function", "function": tool }], "tool_choice": "required",
+            }),
+        ),
+        (
+            "/v1beta/models/m:generateContent",
+            json!({
+                "generationConfig": { "maxOutputTokens": 9 },
+                "contents": [{ "role": "user", "parts": [{ "text": "before" }, { "text": "last" }] }],
+                "tools": [{ "functionDeclarations": [tool] }],
+                "toolConfig": { "functionCallingConfig": { "mode": "ANY" } },
+            }),
+        ),
+    ];
+    for (path, request) in requests {
+        let provider = Provider::new(json!([]));
+        provider.model.expect_prompt(Some("another prompt"));
+        let answer = provider.ask(path, request).await;
+        assert!(answer.contains(r#""name":"x""#), "{path}: {answer}");
+        let asked = json!({
+            "path": path, "text": "last", "earlier": "before",
+            "model": "m", "max_tokens": 9, "tools": ["x"], "tool_choice": "required",
+        });
+        assert_eq!(events(&provider.journal, "model_aside"), [asked]);
+    }
+}

@@ -18,6 +18,9 @@ fn mistakes_are_errors_at_their_line() {
         (rule("on = '*'\ndo = [{ error = { code = 1, message = '', date = 1 } }]"), 4, "date"),
         (rule("on = 'tools/call'\ntool = 'ecco'\ndo = ['hang']"), 1, "no tool `ecco`"),
         (rule("on = '*'\nstate = 'late'\ndo = ['hang']"), 1, "no rule sets the state `late`"),
+        ("completions.town = ['Oslo']".to_owned(), 1, "no prompt or template has an argument `town`"),
+        (rule("on = '*'\ndo = [{ host_task = { ask = 'poll', id = 'a' } }]"), 4, "take no `id`"),
+        (rule("on = '*'\ndo = [{ sample = { text = '', hold = 'a', refuse = true } }]"), 4, "not both"),
         (rule("on = '*'\ndo = ['expire_tokens']"), 1, "need `oauth`"),
     ] {
         let error = toml::from_str::<Script>(&script).unwrap_err();
@@ -34,6 +37,20 @@ fn a_call_must_name_a_tool() {
     for bad in ["", "mock = 'docs'\nname = 'echo'", "tool = 'echo'\nargs = {}", "name = 'echo'\nabsent = true"] {
         assert!(toml::from_str::<Call>(bad).is_err(), "{bad}");
     }
+}
+
+#[test]
+fn a_call_about_resources_names_a_server_and_nothing_else() {
+    assert!(toml::from_str::<Call>("server = 'docs'\nread = 'docs://guide'").is_ok());
+    for bad in ["read = 'a'", "server = 's'\ntool = 't'", "server = 's'\nread = 'a'\nlist = 'templates'"] {
+        assert!(toml::from_str::<Call>(bad).is_err(), "{bad}");
+    }
+}
+
+#[test]
+fn a_call_can_have_null_arguments() {
+    let call: Call = toml::from_str("tool = 'a'\narguments = { b = ['%null%'], c = 'no %null%' }").unwrap();
+    assert_eq!(call.arguments, Some(serde_json::json!({ "b": [null], "c": "no %null%" })));
 }
 
 #[test]

@@ -36,3 +36,14 @@ async fn a_cancelled_task_stays_cancelled() {
     assert_eq!(session.ask(&about_task(4, "tasks/get")).await["result"]["status"], "cancelled");
     assert_eq!(session.ask(&about_task(5, "tasks/result")).await["error"]["code"], -32603);
 }
+
+#[tokio::test]
+async fn a_forgotten_task_is_neither_listed_nor_got() {
+    let served = serve("tools = [{ name = 'a', task = { ms = 600000, forget = true } }]");
+    let session = served.session("2025-11-25").await;
+    session.ask(&call_as_task(1)).await;
+    assert_eq!(session.ask(&request(2, "tasks/list", json!({}))).await["result"]["tasks"][0]["taskId"], "task-1");
+    assert_eq!(session.ask(&about_task(3, "tasks/cancel")).await["result"]["status"], "cancelled");
+    assert_eq!(session.ask(&request(4, "tasks/list", json!({}))).await["result"]["tasks"], json!([]));
+    assert_eq!(session.ask(&about_task(5, "tasks/get")).await["error"]["code"], -32602);
+}

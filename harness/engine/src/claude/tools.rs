@@ -115,7 +115,7 @@ impl Policy for Tools<'_> {
                 &[],
             ));
         }
-        if self.connections.servers().iter().any(|server| !server.resources.is_empty()) {
+        if self.connections.servers().iter().any(|server| server.has_resources) {
             tools.push(definition(LIST_RESOURCES, "Lists the resources of MCP servers.", &[], &["server"]));
             tools.push(definition(READ_RESOURCE, "Reads one resource of an MCP server.", &["server", "uri"], &[]));
         }
@@ -126,11 +126,14 @@ impl Policy for Tools<'_> {
         match serde_json::from_value(json!({ "name": call.name, "arguments": call.arguments })) {
             Ok(Builtin::Search { query }) => self.search(&query, catalog),
             Ok(Builtin::ListResources { server: wanted }) => {
-                let servers = self.connections.servers();
-                let servers = servers.iter().filter(|server| wanted.as_ref().is_none_or(|name| *name == server.name));
-                Output::text(
-                    Value::from_iter(servers.map(|server| (&server.name, json!(server.resources)))).to_string(),
-                )
+                let mut listed = json!({});
+                for server in self.connections.servers() {
+                    if server.has_resources && wanted.as_ref().is_none_or(|name| *name == server.name) {
+                        let templates = self.connections.resource_templates(&server.name).await;
+                        listed[&server.name] = json!({ "resources": server.resources, "templates": templates });
+                    }
+                }
+                Output::text(listed.to_string())
             }
             Ok(Builtin::ReadResource { server, uri }) => match self.connections.read_resource(&server, &uri).await {
                 Ok(result) => Output::of_resource(&result),

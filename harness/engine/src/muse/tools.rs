@@ -113,6 +113,9 @@ impl Policy for Tools<'_> {
         let (mut resources, mut prompts) = (Vec::new(), Vec::new());
         for server in self.connections.servers() {
             resources.extend(server.resources.iter().map(|it| json!({ "server": server.name, "uri": it.uri })));
+            if server.has_resources && server.resources.is_empty() {
+                resources.push(json!({ "server": server.name }));
+            }
             prompts.extend(server.prompts.iter().map(|it| json!({ "server": server.name, "name": it.name })));
         }
         let text = json!({ "type": "string" });

@@ -9,7 +9,7 @@ use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use tokio::sync::Mutex;
 
-use super::whole_lists::{self, WholeLists};
+use super::mending::{self, MendedLines};
 use crate::failure::Failure;
 
 /// The limit of rmcp's transports, which ours share.
@@ -28,7 +28,7 @@ pub(crate) trait Channel: Send {
 pub(super) struct RmcpChannel<T: rmcp::transport::Transport<RoleClient>> {
     pub transport: T,
     pub failure: fn(T::Error) -> Failure,
-    pub lists: WholeLists,
+    pub mended: MendedLines,
 }
 
 impl<T: rmcp::transport::Transport<RoleClient> + 'static> Channel for RmcpChannel<T> {
@@ -38,7 +38,7 @@ impl<T: rmcp::transport::Transport<RoleClient> + 'static> Channel for RmcpChanne
     }
 
     fn receive(&mut self) -> BoxFuture<'_, Option<ServerJsonRpcMessage>> {
-        self.transport.receive().map(|message| Some(self.lists.restore(message?))).boxed()
+        self.transport.receive().map(|message| Some(self.mended.restore(message?))).boxed()
     }
 
     fn close(&mut self) -> BoxFuture<'_, ()> {
@@ -80,8 +80,7 @@ impl<W: Sink<String> + Unpin + Send + 'static> Channel for FramedChannel<W> {
 pub(super) fn messages(
     frames: impl Stream<Item: AsRef<[u8]>> + Send + 'static,
 ) -> BoxStream<'static, ServerJsonRpcMessage> {
-    let parse = |frame: &[u8]| whole_lists::parse(frame).or_else(|| serde_json::from_slice(frame).ok());
-    frames.filter_map(move |frame| std::future::ready(parse(frame.as_ref()))).boxed()
+    frames.filter_map(|frame| std::future::ready(mending::parse(frame.as_ref()).ok())).boxed()
 }
 
 /// The items before the first error.

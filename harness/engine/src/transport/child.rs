@@ -20,7 +20,7 @@ use tokio_util::sync::DropGuard;
 
 use super::channel::{Channel, FramedChannel, MAX_MESSAGE_BYTES, RmcpChannel, until_error};
 use super::content_length::ContentLength;
-use super::whole_lists::WholeLists;
+use super::mending::MendedLines;
 use crate::failure::Failure;
 use crate::lifetime;
 use crate::spec::{Framing, Stdio};
@@ -113,10 +113,10 @@ fn framed(
 ) -> Box<dyn Channel> {
     match framing {
         Framing::Lines => {
-            let lists = WholeLists::default();
+            let mended = MendedLines::default();
             let transport =
-                AsyncRwTransport::new_client(InspectReader::new(output, lists.watcher(MAX_MESSAGE_BYTES)), input);
-            Box::new(RmcpChannel { transport, failure: |_| Failure::Closed, lists })
+                AsyncRwTransport::new_client(InspectReader::new(output, mended.watcher(MAX_MESSAGE_BYTES)), input);
+            Box::new(RmcpChannel { transport, failure: |_| Failure::Closed, mended })
         }
         Framing::ContentLength => Box::new(FramedChannel::new(
             FramedWrite::new(input, ContentLength::default()),

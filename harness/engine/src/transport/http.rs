@@ -14,6 +14,7 @@ use rmcp::transport::streamable_http_client::{
 
 use super::channel::{Channel, RmcpChannel};
 use super::endpoint::{Endpoint, ExchangeError, Refresh};
+use super::post::{Post, with_mending};
 use crate::backoff::Backoff;
 use crate::failure::Failure;
 
@@ -31,7 +32,7 @@ pub(crate) fn open(endpoint: Arc<Endpoint>, startup: Duration) -> Box<dyn Channe
     backoff.base_duration = Duration::from_millis(500);
     config.retry_config = Arc::new(backoff);
     let transport = StreamableHttpClientTransport::with_client(Backend { endpoint, opened: Arc::default() }, config);
-    Box::new(RmcpChannel { transport, failure, lists: Default::default() })
+    Box::new(RmcpChannel { transport, failure, mended: Default::default() })
 }
 
 fn failure(error: StreamableHttpError<Failure>) -> Failure {
@@ -88,6 +89,10 @@ impl StreamableHttpClient for Backend {
         _token: Option<String>,
         headers: Headers,
     ) -> Outcome<StreamableHttpPostResponse> {
+        if let ClientJsonRpcMessage::Request(request) = &message {
+            let post = Post { endpoint: &self.endpoint, request, session: session.as_deref(), headers: &headers };
+            return self.endpoint.authorized(Refresh::Once, |token| post.send(token)).await.map_err(for_rmcp);
+        }
         let post = |token| {
             let sent = self.endpoint.client.post_message(
                 uri.clone(),
@@ -98,13 +103,9 @@ impl StreamableHttpClient for Backend {
             );
             async { Ok(sent.await?) }
         };
-        let response = self.endpoint.authorized(Refresh::Once, post).await.map_err(for_rmcp)?;
+        self.endpoint.authorized(Refresh::Once, post).await.map_err(for_rmcp)?;
         // Only a request has an answer, whatever the server chose to acknowledge the rest with.
-        Ok(if matches!(message, ClientJsonRpcMessage::Request(_)) {
-            response
-        } else {
-            StreamableHttpPostResponse::Accepted
-        })
+        Ok(StreamableHttpPostResponse::Accepted)
     }
 
     async fn get_stream(
@@ -130,7 +131,7 @@ impl StreamableHttpClient for Backend {
             async { Ok(sent.await?) }
         };
         let refresh = if last_event.is_some() { Refresh::Once } else { Refresh::Never };
-        self.endpoint.authorized(refresh, get).await.map_err(|error| match error {
+        self.endpoint.authorized(refresh, get).await.map(with_mending).map_err(|error| match error {
             ExchangeError::Failed(Failure::Unreachable(_) | Failure::Closed | Failure::Http { status: 500.., .. }) => {
                 for_rmcp(error)
             }

@@ -56,13 +56,19 @@ fn judge_gaps(wanted: &Gaps, at: &KeyPath, found: &[&Observed], findings: &mut F
     let (Some(first), Some(last)) = (gaps.first(), gaps.last()) else {
         return findings.add(at.clone(), "at least 2 such events, with a gap between them", found.len());
     };
-    let (shortest, longest) = gaps.iter().fold((*first, *first), |(min, max), gap| (min.min(*gap), max.max(*gap)));
     if let Some(departing) = gaps.iter().find(|gap| wanted.each_ms.is_some_and(|count| !count.admits(**gap))) {
         findings.count_of("ms between two such events", at.key("each_ms"), wanted.each_ms, *departing);
     }
-    let (spread, growth) = (longest - shortest, last.saturating_sub(*first));
-    findings.count_of("ms from the shortest gap to the longest", at.key("spread_ms"), wanted.spread_ms, spread);
+    let (spread, growth) = (spread(gaps.clone()), last.saturating_sub(*first));
+    findings.count_of("ms of spread among the gaps", at.key("spread_ms"), wanted.spread_ms, spread);
     findings.count_of("ms more in the last gap than in the first", at.key("growth_ms"), wanted.growth_ms, growth);
+}
+
+/// The range of what is left without the shortest and the longest quarter.
+fn spread(mut gaps: Vec<u64>) -> u64 {
+    gaps.sort_unstable();
+    let quarter = gaps.len() / 4;
+    gaps[gaps.len() - 1 - quarter] - gaps[quarter]
 }
 
 fn judge_sequence(

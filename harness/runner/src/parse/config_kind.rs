@@ -25,6 +25,8 @@ pub enum Transport {
     Http,
     Sse,
     Ws,
+    /// For a mock with `tcp = true`.
+    Tcp,
 }
 
 holds_no_text!(Scope, Transport);

@@ -55,8 +55,8 @@ macro_rules! holds_no_text {
 
 pub(crate) use {fill_fields, holds_no_text};
 
-holds_no_text!(bool, u32, u64, usize, std::path::PathBuf);
-fill_fields!(Call { mock, tool, name, arguments, delegate, parallel, release, hold, delay_ms, strict, absent });
+holds_no_text!(bool, u32, u64, usize, std::path::PathBuf, hostcheck_mocks::Listing);
+fill_fields!(Call { mock, tool, name, arguments, delegate, server, read, list, parallel, release, hold, delay_ms, strict, absent });
 
 pub fn fill_text<'a>(text: &'a str, lookup: &mut Lookup<'_>) -> Cow<'a, str> {
     let Ok(filled) = template::fill(text, |name| Ok::<_, Infallible>(lookup(name).unwrap_or_else(|| braced(name))));

@@ -155,7 +155,8 @@ fn plan_step(step: &Step, interface: Option<InterfaceName>, commands: &mut Comma
     if !resolver.adapter.model && step.observation.nested_tables().any(|(_, table)| table.needs_model()) {
         resolver.skip(SkipReason::NoModel);
     }
-    let (intent, calls) = (resolver.filled(&step.intent), resolver.filled(&step.calls));
+    let (intent, mut calls) = (resolver.filled(&step.intent), resolver.filled(&step.calls));
+    calls.iter_mut().for_each(|calls| super::resources::spell_out(calls, commands.setup, resolver));
     let observation = resolver.filled(&step.observation);
     if calls.iter().flatten().any(|call| call.delegate.is_some()) {
         resolver.require(resolver.adapter.tools.delegate.as_ref(), "tools.delegate");

@@ -258,6 +258,8 @@ fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName,
         (SettingName::Cwd, value(server.cwd.as_deref().map(Value::from))),
         (SettingName::ClientId, value(server.client_id.as_deref().map(Value::from))),
         (SettingName::CallbackPort, value(port)),
+        (SettingName::Ping, time(server.ping_ms)),
+        (SettingName::SchemaOrigin, value(server.schema_origin.as_deref().map(Value::from))),
         (SettingName::ToolTimeout, time(server.tool_timeout_ms)),
         (SettingName::StartupTimeout, time(server.startup_timeout_ms)),
     ];

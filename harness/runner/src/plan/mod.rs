@@ -10,6 +10,7 @@ mod config;
 mod host;
 mod interfaces;
 mod resolver;
+mod resources;
 mod sessions;
 mod skip;
 

@@ -80,7 +80,7 @@ impl<'a, 'r> Session<'a, 'r> {
             }
             Transport::Http => McpServer::Http(McpServerHttp::new(name, endpoint).headers(headers)),
             Transport::Sse => McpServer::Sse(McpServerSse::new(name, endpoint).headers(headers)),
-            Transport::Ws => return self.refuse(SkipReason::NotInAcp(Transport::Ws)),
+            other @ (Transport::Ws | Transport::Tcp) => return self.refuse(SkipReason::NotInAcp(other)),
         })
     }
 

@@ -100,7 +100,7 @@ impl Exchange {
                 return self.stop(Output::Exit(*code));
             }
             Action::Drop => return self.stop(Output::Drop),
-            Action::Http(_) if matches!(session.transport, Transport::Stdio | Transport::Ws) => {
+            Action::Http(_) if matches!(session.transport, Transport::Stdio | Transport::Ws | Transport::Tcp) => {
                 self.skip("this transport has no HTTP responses".to_owned());
                 return Ending::Stopped;
             }

@@ -75,7 +75,7 @@ def parse(fields: Any) -> Entry:
     for key, values in [("args", entry.args), ("env", entry.env.values()), ("headers", entry.headers.values())]:
         if not all(isinstance(value, str) for value in values):
             raise ValueError(f"`{key}` must hold only strings")
-    needed = {"stdio": "command", "http": "url", "sse": "url"}.get(entry.type)
+    needed = {"stdio": "command", "http": "url", "sse": "url", "tcp": "url"}.get(entry.type)
     if needed is None:
         raise ValueError(f"unknown type `{entry.type}`")
     if not getattr(entry, needed):

@@ -15,6 +15,7 @@ import resources
 import sampling
 import served_tasks
 import session
+import tcp
 import web
 from connection import Connection
 from patching import on_request, on_result, wrap
@@ -267,3 +268,8 @@ def stuck_after_bad_prompt() -> None:
 @fault
 def ignores_task_requests() -> None:
     ServedTasks.begin = lambda own, asked, work: work()
+
+
+@fault
+def own_framing_on_tcp() -> None:
+    tcp.frame = lambda message: b"Content-Length: %d\r\n\r\n%s" % (len(message), message)

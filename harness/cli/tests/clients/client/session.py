@@ -50,6 +50,8 @@ class Session:
             from stdio import Stdio as Transport
         elif self.entry.type == "sse":
             from http_sse import HttpSse as Transport
+        elif self.entry.type == "tcp":
+            from tcp import Tcp as Transport
         else:
             from streamable_http import StreamableHttp as Transport
         self.connection = Transport(self.entry, self.answer)

@@ -104,6 +104,8 @@ pub enum SettingName {
     Cwd,
     ClientId,
     CallbackPort,
+    Ping,
+    SchemaOrigin,
     ToolTimeout,
     StartupTimeout,
     Deny,

@@ -110,8 +110,8 @@ fn setting_places(name: SettingName) -> &'static [Place] {
     match name {
         Portable | Trust | Authority => &[],
         Approve | Oauth | ClientCertificate | Disabled | Required => &[Place::OfServer],
-        Cwd | ClientId | CallbackPort => &[Place::OfServer, Place::ValueSetting],
-        ToolTimeout | StartupTimeout => &[Place::OfServer, Place::TimeoutSetting],
+        Cwd | ClientId | CallbackPort | SchemaOrigin => &[Place::OfServer, Place::ValueSetting],
+        ToolTimeout | StartupTimeout | Ping => &[Place::OfServer, Place::TimeoutSetting],
         Deny => &[Place::OfServer, Place::DenySetting],
     }
 }

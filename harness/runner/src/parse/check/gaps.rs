@@ -11,7 +11,7 @@ use crate::parse::fill::fill_fields;
 pub struct Gaps {
     /// The length of every gap.
     pub each_ms: Option<Count>,
-    /// By how much the longest exceeds the shortest.
+    /// How far the middle half of the gaps, by length, lie apart. A few late events on a busy machine do not widen it.
     pub spread_ms: Option<Count>,
     /// By how much the last exceeds the first; 0 if it does not.
     pub growth_ms: Option<Count>,

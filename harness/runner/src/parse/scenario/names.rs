@@ -94,6 +94,7 @@ impl Names<'_> {
             self.check_call(delegated, &at.key("delegate").index(index))?;
         }
         call.mock.iter().try_for_each(|mock| self.mock(mock, &at.key("mock")))?;
+        call.server.iter().try_for_each(|key| self.addressed(key, &at.key("server")))?;
         let Some(tool) = &call.tool else { return Ok(()) };
         match self.tool(call.mock.as_deref(), tool, &at.key("tool")) {
             Ok(()) => require(!call.absent, &at.key("absent"), "the mock has this tool"),

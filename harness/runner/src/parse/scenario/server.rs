@@ -36,6 +36,10 @@ pub struct ServerEntry {
     pub callback_port: Option<Value>,
     /// The host is given a certificate to present to it.
     pub client_certificate: bool,
+    /// The time between the host's pings, and how long it waits for the answer to one.
+    pub ping_ms: Option<u64>,
+    /// Turns on the fetching of the schemas that `$ref` names, from this origin.
+    pub schema_origin: Option<String>,
     /// Tools that the host is told to refuse.
     pub deny: Vec<String>,
     /// `false` leaves out the adapter's `approve` setting.
@@ -66,6 +70,8 @@ fill_fields!(ServerEntry {
     client_id,
     callback_port,
     client_certificate,
+    ping_ms,
+    schema_origin,
     deny,
     approved,
     oauth,
@@ -89,6 +95,7 @@ impl ServerEntry {
             Transport::Http => "url",
             Transport::Sse => "sse",
             Transport::Ws => "ws",
+            Transport::Tcp => "tcp",
         };
         format!("{kind}.{}", self.mock(key))
     }

@@ -26,6 +26,7 @@ pub struct KeyTrial {
 
 /// The mock `probe` and its server, each with more keys, and then the steps.
 pub fn scenario(transport: Transport, mock: &str, server: &str, steps: &str) -> String {
+    let mock = if transport == Transport::Tcp { &format!("tcp = true\n{mock}") } else { mock };
     format!("[mock.probe]\ntools = ['echo']\n{mock}\n[server.probe]\ntransport = '{transport}'\n{server}\n{steps}\n")
 }
 
@@ -114,6 +115,17 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
             let steps = sign_in(adapter, "match.oauth_authorize.params.redirect_uri.'$contains' = ':{{free_port}}'");
             let scenario = scenario(Transport::Http, "oauth = {}", "callback_port = '{{free_port}}'", &steps);
             one("a sign-in comes back to the port", scenario)
+        }
+        SettingName::Ping => {
+            let steps = format!("{CALL}\nexpect.event.match.received.message.method = 'ping'");
+            let slow = "delay = { on = 'tools/call', ms = 2500 }";
+            one("a server is pinged", scenario(transport, slow, "ping_ms = 1000", &steps))
+        }
+        SettingName::SchemaOrigin => {
+            let added = "{ name = 'linked', output_schema.'$ref' = '{{origin.probe}}/schema.json' }";
+            let rule = format!("rule = [{{ on = 'start', do = [{{ add_tools = [{added}] }}] }}]");
+            let steps = format!("{}\nexpect.event.match.http.path = '/schema.json'", CALL.replace("echo", "linked"));
+            one("a schema is fetched", scenario(transport, &rule, "schema_origin = '{{origin.probe}}'", &steps))
         }
         SettingName::ToolTimeout => of_tool_timeout(&key, transport, adapter.model),
         SettingName::StartupTimeout => of_startup_timeout(&key, transport),
