@@ -268,6 +268,8 @@ fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName,
         (SettingName::IdToken, text(&server.id_token)),
         (SettingName::Dpop, flag(server.dpop)),
         (SettingName::CallbackPort, value(port)),
+        (SettingName::Ping, time(server.ping_ms)),
+        (SettingName::SchemaOrigin, value(server.schema_origin.as_deref().map(Value::from))),
         (SettingName::ToolTimeout, time(server.tool_timeout_ms)),
         (SettingName::StartupTimeout, time(server.startup_timeout_ms)),
     ];

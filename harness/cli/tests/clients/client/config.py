@@ -28,6 +28,9 @@ class Entry(NamedTuple):
     deny: list[str] = []
     startup_timeout_ms: int = 10_000
     tool_timeout_ms: int = 60_000
+    # These two are for extras.py.
+    ping_ms: int = 0
+    schema_origin: str = ""
 
 
 def load(trust_project: bool) -> dict[str, Entry]:
@@ -72,7 +75,7 @@ def parse(fields: Any) -> Entry:
     for key, values in [("args", entry.args), ("env", entry.env.values()), ("headers", entry.headers.values())]:
         if not all(isinstance(value, str) for value in values):
             raise ValueError(f"`{key}` must hold only strings")
-    needed = {"stdio": "command", "http": "url", "sse": "url"}.get(entry.type)
+    needed = {"stdio": "command", "http": "url", "sse": "url", "tcp": "url"}.get(entry.type)
     if needed is None:
         raise ValueError(f"unknown type `{entry.type}`")
     if not getattr(entry, needed):

@@ -111,6 +111,8 @@ pub enum SettingName {
     IdToken,
     Dpop,
     CallbackPort,
+    Ping,
+    SchemaOrigin,
     ToolTimeout,
     StartupTimeout,
     Deny,

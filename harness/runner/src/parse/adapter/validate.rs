@@ -110,11 +110,11 @@ fn setting_places(name: SettingName) -> &'static [Place] {
     match name {
         Portable | Trust | Authority => &[],
         Approve | Oauth | ClientCertificate | Dpop | Disabled | Required => &[Place::OfServer],
-        Cwd | ClientId | CallbackPort => &[Place::OfServer, Place::ValueSetting],
+        Cwd | ClientId | CallbackPort | SchemaOrigin => &[Place::OfServer, Place::ValueSetting],
         ClientSecret | SigningKey | ClientMetadataUrl | ClientCredentials | IdentityProvider | IdToken => {
             &[Place::OfServer, Place::ValueSetting]
         }
-        ToolTimeout | StartupTimeout => &[Place::OfServer, Place::TimeoutSetting],
+        ToolTimeout | StartupTimeout | Ping => &[Place::OfServer, Place::TimeoutSetting],
         Deny => &[Place::OfServer, Place::DenySetting],
     }
 }
