@@ -9,6 +9,7 @@ use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use tokio::sync::Mutex;
 
+use super::repair;
 use super::whole_lists::{self, WholeLists};
 use crate::failure::Failure;
 
@@ -81,7 +82,8 @@ pub(super) fn messages(
     frames: impl Stream<Item: AsRef<[u8]>> + Send + 'static,
 ) -> BoxStream<'static, ServerJsonRpcMessage> {
     let parse = |frame: &[u8]| whole_lists::parse(frame).or_else(|| serde_json::from_slice(frame).ok());
-    frames.filter_map(move |frame| std::future::ready(parse(frame.as_ref()))).boxed()
+    let read = move |frame: &[u8]| parse(repair::message(frame)?.as_bytes());
+    frames.filter_map(move |frame| std::future::ready(read(frame.as_ref()))).boxed()
 }
 
 /// The items before the first error.

@@ -15,11 +15,12 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite};
-use tokio_util::io::InspectReader;
+use tokio_util::io::{InspectReader, StreamReader};
 use tokio_util::sync::DropGuard;
 
 use super::channel::{Channel, FramedChannel, MAX_MESSAGE_BYTES, RmcpChannel, until_error};
 use super::content_length::ContentLength;
+use super::repair;
 use super::whole_lists::WholeLists;
 use crate::failure::Failure;
 use crate::lifetime;
@@ -113,6 +114,7 @@ fn framed(
 ) -> Box<dyn Channel> {
     match framing {
         Framing::Lines => {
+            let output = StreamReader::new(FramedRead::new(output, repair::Lines::new(MAX_MESSAGE_BYTES)));
             let lists = WholeLists::default();
             let transport =
                 AsyncRwTransport::new_client(InspectReader::new(output, lists.watcher(MAX_MESSAGE_BYTES)), input);
@@ -174,7 +176,6 @@ mod tests {
     use bytes::Bytes;
     use proptest::prelude::*;
     use serde_json::{Value, json};
-    use tokio_util::io::StreamReader;
 
     use super::*;
 

@@ -14,6 +14,7 @@ use rmcp::transport::streamable_http_client::{
 
 use super::channel::{Channel, RmcpChannel};
 use super::endpoint::{Endpoint, ExchangeError, Refresh};
+use super::{repair, retry};
 use crate::backoff::Backoff;
 use crate::failure::Failure;
 
@@ -98,12 +99,15 @@ impl StreamableHttpClient for Backend {
             );
             async { Ok(sent.await?) }
         };
-        let response = self.endpoint.authorized(Refresh::Once, post).await.map_err(for_rmcp)?;
-        // Only a request has an answer, whatever the server chose to acknowledge the rest with.
-        Ok(if matches!(message, ClientJsonRpcMessage::Request(_)) {
-            response
-        } else {
-            StreamableHttpPostResponse::Accepted
+        let exchange = || self.endpoint.authorized(Refresh::Once, post);
+        let response = if retry::is_repeatable(&message) { retry::once_more(exchange).await } else { exchange().await };
+        Ok(match response.map_err(for_rmcp)? {
+            // Only a request has an answer, whatever the server chose to acknowledge the rest with.
+            _ if !matches!(message, ClientJsonRpcMessage::Request(_)) => StreamableHttpPostResponse::Accepted,
+            StreamableHttpPostResponse::Sse(events, session) => {
+                StreamableHttpPostResponse::Sse(repair::events(events), session)
+            }
+            response => response,
         })
     }
 
@@ -130,7 +134,7 @@ impl StreamableHttpClient for Backend {
             async { Ok(sent.await?) }
         };
         let refresh = if last_event.is_some() { Refresh::Once } else { Refresh::Never };
-        self.endpoint.authorized(refresh, get).await.map_err(|error| match error {
+        self.endpoint.authorized(refresh, get).await.map(repair::events).map_err(|error| match error {
             ExchangeError::Failed(Failure::Unreachable(_) | Failure::Closed | Failure::Http { status: 500.., .. }) => {
                 for_rmcp(error)
             }

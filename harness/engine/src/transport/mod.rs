@@ -5,6 +5,8 @@ pub mod child;
 mod content_length;
 pub mod endpoint;
 pub mod http;
+mod repair;
+mod retry;
 pub mod sse;
 pub mod websocket;
 mod whole_lists;

@@ -11,6 +11,7 @@ use url::Url;
 
 use super::channel::{Channel, messages, until_error};
 use super::endpoint::{Endpoint, Refresh};
+use super::retry;
 use crate::failure::Failure;
 use crate::net;
 
@@ -26,7 +27,7 @@ pub(crate) async fn open(endpoint: Arc<Endpoint>) -> Result<Box<dyn Channel>, Fa
             endpoint.client.get_stream(endpoint.url.as_str().into(), None, None, token, endpoint.custom_headers());
         async { Ok(sent.await?) }
     };
-    let mut events = until_error(endpoint.authorized(Refresh::Once, get).await?).boxed();
+    let mut events = until_error(retry::once_more(|| endpoint.authorized(Refresh::Once, get)).await?).boxed();
     let announced = loop {
         let event = events.next().await.ok_or(Failure::Closed)?;
         if event.event.as_deref() == Some("endpoint") {
@@ -47,8 +48,11 @@ impl Channel for LegacySse {
     fn send(&mut self, message: ClientJsonRpcMessage) -> BoxFuture<'static, Result<(), Failure>> {
         let (endpoint, url) = (self.endpoint.clone(), self.post_to.clone());
         Box::pin(async move {
-            let response = endpoint.send(|| endpoint.client.post(url.clone()).json(&message)).await?;
-            net::successful(response).await.map(drop)
+            let post = || async {
+                let response = endpoint.send(|| endpoint.client.post(url.clone()).json(&message)).await?;
+                net::successful(response).await.map(drop)
+            };
+            if retry::is_repeatable(&message) { retry::once_more(post).await } else { post().await }
         })
     }
 

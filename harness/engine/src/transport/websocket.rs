@@ -13,6 +13,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::channel::{Channel, FramedChannel, MAX_MESSAGE_BYTES, until_error};
 use super::endpoint::Endpoint;
+use super::retry;
 use crate::failure::Failure;
 use crate::net;
 
@@ -26,10 +27,11 @@ pub(crate) async fn open(endpoint: &Endpoint) -> Result<Box<dyn Channel>, Failur
             .header(SEC_WEBSOCKET_PROTOCOL, "mcp")
             .header(SEC_WEBSOCKET_KEY, &key)
     };
-    let response = endpoint.send(upgrade).await?;
-    if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-        return Err(net::refusal(response).await);
-    }
+    let switch = || async {
+        let response = endpoint.send(upgrade).await?;
+        if response.status() == StatusCode::SWITCHING_PROTOCOLS { Ok(response) } else { Err(net::refusal(response).await) }
+    };
+    let response = retry::once_more(switch).await?;
     if response.headers().get(SEC_WEBSOCKET_ACCEPT).is_none_or(|accept| *accept != derive_accept_key(key.as_bytes())) {
         return Err(Failure::Protocol("the server's WebSocket handshake is not valid".to_owned()));
     }
