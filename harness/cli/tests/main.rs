@@ -27,6 +27,7 @@ mod record;
 mod registry;
 mod repeatability;
 mod replay;
+mod reported_bugs;
 mod reports;
 mod running;
 mod selection;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_IMAGE_BASE64_BYTES: usize = 5 << 20;
+const MAX_IMAGE_PIXELS_A_SIDE: usize = 8000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
@@ -145,7 +146,11 @@ fn text(text: &str) -> Block {
 /// The bytes decide the type, because one image that the API refuses would fail every later request too.
 fn image(data: &Value) -> Option<Block> {
     let data = data.as_str().filter(|data| data.len() <= MAX_IMAGE_BASE64_BYTES)?;
-    let media_type = match BASE64_STANDARD.decode(data).ok()?.as_slice() {
+    let bytes = BASE64_STANDARD.decode(data).ok()?;
+    if imagesize::blob_size(&bytes).is_ok_and(|size| size.width.max(size.height) > MAX_IMAGE_PIXELS_A_SIDE) {
+        return None;
+    }
+    let media_type = match bytes.as_slice() {
         [0x89, b'P', b'N', b'G', ..] => "image/png",
         [0xff, 0xd8, 0xff, ..] => "image/jpeg",
         [b'G', b'I', b'F', b'8', ..] => "image/gif",

@@ -64,7 +64,12 @@ fn check_image(api: Api, media: &Media) -> Result<(), String> {
     }
     let known = IMAGES.iter().find(|(kind, _)| *kind == media.kind);
     let (kind, magic) = known.ok_or(unsupported)?;
-    let genuine = BASE64_STANDARD.decode(data).is_ok_and(|bytes| bytes.starts_with(magic));
-    // Only Anthropic is known to compare the bytes with the stated type.
-    ensure(genuine || api != Api::Anthropic, &format!("the image is not {kind}"))
+    // Only Anthropic is known to compare the bytes with the stated type, and to limit an image's sides.
+    if api != Api::Anthropic {
+        return Ok(());
+    }
+    let bytes = BASE64_STANDARD.decode(data).unwrap_or_default();
+    ensure(bytes.starts_with(magic), &format!("the image is not {kind}"))?;
+    let is_too_large = imagesize::blob_size(&bytes).is_ok_and(|size| size.width.max(size.height) > 8000);
+    ensure(!is_too_large, "a side of the image is longer than 8000 pixels")
 }

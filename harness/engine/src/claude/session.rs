@@ -162,8 +162,8 @@ impl Session {
                 self.conversation.history.clear();
                 return Ok(Vec::new());
             }
-            [command, ref values @ ..] if command.starts_with("/mcp__") => {
-                self.fetch_prompt(&command[1..], values).await?
+            [command, ..] if command.starts_with("/mcp__") => {
+                self.fetch_prompt(&command[1..], &quoted_words(line)[1..]).await?
             }
             _ => line.to_owned(),
         };
@@ -205,4 +205,12 @@ impl Session {
             extra_roots: self.host.extra_roots(),
         })
     }
+}
+
+/// The words of a line, of which one in double quotes may hold spaces.
+fn quoted_words(line: &str) -> Vec<&str> {
+    let parts = line.split('"').enumerate();
+    parts
+        .flat_map(|(index, part)| if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() })
+        .collect()
 }

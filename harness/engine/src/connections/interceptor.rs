@@ -22,6 +22,8 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) struct Events {
     /// The lists that the server has said are out of date.
     pub(super) stale: watch::Sender<Vec<List>>,
+    /// How many entries have been taken off `stale`.
+    refreshed: watch::Sender<usize>,
     /// Cancelled by either side once the connection is over.
     pub(super) ended: CancellationToken,
 }
@@ -29,7 +31,15 @@ pub(super) struct Events {
 impl Events {
     /// Waits until the lists hold every change that has been reported so far.
     pub(super) async fn up_to_date(&self) {
-        self.ended.run_until_cancelled(self.stale.subscribe().wait_for(Vec::is_empty)).await;
+        // Later changes do not count, since a server may report one with every list.
+        let goal = *self.refreshed.borrow() + self.stale.borrow().len();
+        self.ended.run_until_cancelled(self.refreshed.subscribe().wait_for(|count| *count >= goal)).await;
+    }
+
+    /// Takes the first list off `stale`.
+    pub(super) fn mark_refreshed(&self) {
+        self.stale.send_modify(|lists| drop(lists.drain(..1)));
+        self.refreshed.send_modify(|count| *count += 1);
     }
 
     pub(super) fn mark_stale(&self, list: List) {

@@ -17,6 +17,8 @@ use crate::spec::ServerSpec;
 
 /// rmcp adds budgets to the time of day, which a larger one could overflow.
 const FOR_EVER: Duration = Duration::from_secs(u32::MAX as u64);
+/// The pause before a list is fetched that changed again while it was being fetched.
+const RELIST_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Debug)]
 pub(super) struct Supervisor {
@@ -152,7 +154,10 @@ impl Supervisor {
                 server.list_failure.take_if(|(failed, _)| *failed == list);
                 self.publish(server.clone(), Some(session));
             }
-            session.events.stale.send_modify(|lists| drop(lists.drain(..1)));
+            session.events.mark_refreshed();
+            if stale.borrow().contains(&list) {
+                tokio::time::sleep(RELIST_PAUSE).await;
+            }
         }
     }
 

@@ -29,7 +29,11 @@ pub(crate) async fn open(endpoint: &Endpoint) -> Result<Box<dyn Channel>, Failur
     };
     let switch = || async {
         let response = endpoint.send(upgrade).await?;
-        if response.status() == StatusCode::SWITCHING_PROTOCOLS { Ok(response) } else { Err(net::refusal(response).await) }
+        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+            Ok(response)
+        } else {
+            Err(net::refusal(response).await)
+        }
     };
     let response = retry::once_more(switch).await?;
     if response.headers().get(SEC_WEBSOCKET_ACCEPT).is_none_or(|accept| *accept != derive_accept_key(key.as_bytes())) {

@@ -64,7 +64,7 @@ class Connection:
             del self.pending[id]
         if isinstance(reply, Failure):
             raise reply
-        if not isinstance(reply.get("result"), dict):
+        if reply.get("error") or not isinstance(reply.get("result"), dict):
             raise RpcError.of(reply.get("error"))
         return reply["result"]
 

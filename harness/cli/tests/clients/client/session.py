@@ -8,7 +8,7 @@ import mirror
 import protocol
 from config import Entry
 from connection import Connection
-from protocol import MODERN, Failure, Json, RpcError, SessionExpired, Speaks, Unreachable
+from protocol import MODERN, Failure, Json, RpcError, SessionExpired, Speaks, StreamLost, Unreachable
 
 CLIENT = {"name": "small-client", "version": "1.0.0"}
 RELATED_TASK = "io.modelcontextprotocol/related-task"
@@ -32,8 +32,9 @@ class Session:
         """The connection, which is made anew if it was lost."""
         with self.connecting:
             if not self.is_ready or self.connection.lost:
+                self.tools_changed |= self.is_ready
                 try:
-                    self.negotiate()
+                    self.negotiate_with_retry()
                 except Failure:
                     self.close()
                     raise
@@ -55,6 +56,15 @@ class Session:
         if self.connection:
             self.connection.close()
             self.connection = None
+
+    def negotiate_with_retry(self) -> None:
+        """A remote server gets a second chance after a fault of the connection."""
+        try:
+            self.negotiate()
+        except Failure as cause:
+            if self.entry.type == "stdio" or not (isinstance(cause, StreamLost) or "HTTP 503" in str(cause)):
+                raise
+            self.negotiate()
 
     def negotiate(self) -> None:
         self.reopen()
