@@ -15,12 +15,12 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite};
-use tokio_util::io::InspectReader;
+use tokio_util::io::StreamReader;
 use tokio_util::sync::DropGuard;
 
 use super::channel::{Channel, FramedChannel, MAX_MESSAGE_BYTES, RmcpChannel, until_error};
 use super::content_length::ContentLength;
-use super::mending::MendedLines;
+use super::repair;
 use crate::failure::Failure;
 use crate::lifetime;
 use crate::spec::{Framing, Stdio};
@@ -113,10 +113,10 @@ fn framed(
 ) -> Box<dyn Channel> {
     match framing {
         Framing::Lines => {
-            let mended = MendedLines::default();
+            let output = StreamReader::new(FramedRead::new(output, repair::Lines::new(MAX_MESSAGE_BYTES)));
             let transport =
-                AsyncRwTransport::new_client(InspectReader::new(output, mended.watcher(MAX_MESSAGE_BYTES)), input);
-            Box::new(RmcpChannel { transport, failure: |_| Failure::Closed, mended })
+                AsyncRwTransport::new_client(output, input);
+            Box::new(RmcpChannel { transport, failure: |_| Failure::Closed })
         }
         Framing::ContentLength => Box::new(FramedChannel::new(
             FramedWrite::new(input, ContentLength::default()),
@@ -174,7 +174,6 @@ mod tests {
     use bytes::Bytes;
     use proptest::prelude::*;
     use serde_json::{Value, json};
-    use tokio_util::io::StreamReader;
 
     use super::*;
 

@@ -7,17 +7,15 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use reqwest::Response;
 use rmcp::model::{ClientRequest, ErrorData, JsonRpcMessage, JsonRpcRequest};
-use rmcp::transport::common::client_side_sse::BoxedSseResponse;
 use rmcp::transport::common::http_header::{EVENT_STREAM_MIME_TYPE, HEADER_SESSION_ID, JSON_MIME_TYPE};
 use rmcp::transport::streamable_http_client::StreamableHttpPostResponse as Reply;
-use sse_stream::Sse;
 use tokio_util::codec::FramedRead;
 use tokio_util::io::StreamReader;
 
 use super::channel::MAX_MESSAGE_BYTES;
 use super::endpoint::{Endpoint, ExchangeError, challenge};
 use super::event_stream::EventDecoder;
-use super::mending;
+use super::repair;
 use crate::failure::Failure;
 use crate::net;
 
@@ -58,8 +56,8 @@ impl Post<'_> {
         if status == StatusCode::UNAUTHORIZED || (is_about_access && !challenge.is_empty()) {
             return Err(ExchangeError::Access { status, challenge, body });
         }
-        let error = match mending::parse(body.as_bytes()) {
-            Ok(JsonRpcMessage::Error(error)) if !is_about_access => Some(error.error),
+        let error = match repair::parse(body.as_bytes()) {
+            Some(JsonRpcMessage::Error(error)) if !is_about_access => Some(error.error),
             _ => None,
         };
         let failure = net::http_failure(status.as_u16(), &body);
@@ -82,26 +80,21 @@ async fn read(response: Response) -> Result<Reply, Failure> {
         Some(EVENT_STREAM_MIME_TYPE) => {
             let bytes = StreamReader::new(response.bytes_stream().map_err(std::io::Error::other));
             let events = FramedRead::new(bytes, EventDecoder::default());
-            Ok(Reply::Sse(with_mending(events.map_err(|error| sse_stream::Error::Body(error.into())).boxed()), session))
+            Ok(Reply::Sse(repair::events(events.map_err(|error| sse_stream::Error::Body(error.into())).boxed()), session))
         }
         Some(JSON_MIME_TYPE) => {
             let body = net::body(response, MAX_MESSAGE_BYTES + 1).await?;
             if body.len() > MAX_MESSAGE_BYTES {
                 return Err(Failure::too_large(MAX_MESSAGE_BYTES));
             }
-            let unreadable = |error| Failure::Protocol(format!("the reply is no JSON-RPC message: {error}"));
-            Ok(Reply::Json(mending::parse(&body).map_err(unreadable)?, session))
+            let unreadable = || Failure::Protocol("the reply is no JSON-RPC message".to_owned());
+            Ok(Reply::Json(repair::parse(&body).ok_or_else(unreadable)?, session))
         }
         other => Err(Failure::Protocol(format!(
             "the server answered with content type {}, not JSON or an event stream",
             other.unwrap_or("(none)")
         ))),
     }
-}
-
-pub(super) fn with_mending(events: BoxedSseResponse) -> BoxedSseResponse {
-    let mend = |data: String| mending::mended(data.as_bytes()).unwrap_or(data);
-    events.map_ok(move |event| Sse { data: event.data.map(mend), ..event }).boxed()
 }
 
 /// In lower case, and without parameters.

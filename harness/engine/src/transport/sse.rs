@@ -11,6 +11,7 @@ use url::Url;
 
 use super::channel::{Channel, messages, until_error};
 use super::endpoint::{Endpoint, Refresh, with_access};
+use super::retry;
 use crate::failure::Failure;
 use crate::net;
 
@@ -26,8 +27,8 @@ pub(crate) async fn open(endpoint: Arc<Endpoint>) -> Result<Box<dyn Channel>, Fa
         let sent = endpoint.client.get_stream(endpoint.url.as_str().into(), None, None, None, headers);
         async { Ok(sent.await?) }
     };
-    let mut events =
-        until_error(endpoint.authorized(Refresh::Once, (http::Method::GET, &endpoint.url), get).await?).boxed();
+    let exchange = || endpoint.authorized(Refresh::Once, (http::Method::GET, &endpoint.url), get);
+    let mut events = until_error(retry::once_more(exchange).await?).boxed();
     let announced = loop {
         let event = events.next().await.ok_or(Failure::Closed)?;
         if event.event.as_deref() == Some("endpoint") {
@@ -48,8 +49,11 @@ impl Channel for LegacySse {
     fn send(&mut self, message: ClientJsonRpcMessage) -> BoxFuture<'static, Result<(), Failure>> {
         let (endpoint, url) = (self.endpoint.clone(), self.post_to.clone());
         Box::pin(async move {
-            let response = endpoint.send(|| endpoint.client.post(url.clone()).json(&message)).await?;
-            net::successful(response).await.map(drop)
+            let post = || async {
+                let response = endpoint.send(|| endpoint.client.post(url.clone()).json(&message)).await?;
+                net::successful(response).await.map(drop)
+            };
+            if retry::is_repeatable(&message) { retry::once_more(post).await } else { post().await }
         })
     }
 

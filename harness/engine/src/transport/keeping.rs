@@ -1,31 +1,18 @@
-//! Rewrites the few messages that rmcp's types would refuse or lose a part of, before rmcp reads them.
+//! Copies the parts of a message that rmcp's types would lose into `_meta`, where they are kept.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-
-use rmcp::model::{JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::kept;
 
-/// A message with none of these members, and no long number, needs no mending.
+/// A message with none of these members, and no long number, loses nothing.
 const SIGNS: [&str; 3] = ["\"taskSupport\"", "\"supportedVersions\"", "\"task\""];
 /// An integer with fewer digits fits in 64 bits.
 const LONG_NUMBER: usize = 19;
 
-/// The message in `frame`, mended if it needs that.
-pub(super) fn parse(frame: &[u8]) -> serde_json::Result<ServerJsonRpcMessage> {
-    match mended(frame) {
-        Some(text) => serde_json::from_str(&text),
-        None => serde_json::from_slice(frame),
-    }
-}
-
 /// Nothing for a message that may be read as it is.
-pub(super) fn mended(frame: &[u8]) -> Option<String> {
-    let text = str::from_utf8(frame).ok()?;
+pub(super) fn rewritten(text: &str) -> Option<String> {
     let may_be_rounded = text.contains("\"structuredContent\"") && has_long_number(text);
     if !may_be_rounded && !SIGNS.iter().any(|sign| text.contains(sign)) {
         return None;
@@ -89,54 +76,6 @@ fn keep_digits(parsed: &mut Value, written: &Written) {
     }
 }
 
-/// The mended forms of the lines that rmcp's own transport reads.
-#[derive(Clone, Default)]
-pub(super) struct MendedLines(Arc<Mutex<HashMap<Key, ServerJsonRpcMessage>>>);
-
-/// Each side has ids of its own.
-#[derive(PartialEq, Eq, Hash)]
-enum Key {
-    Request(RequestId),
-    Response(RequestId),
-}
-
-impl Key {
-    fn of(message: &ServerJsonRpcMessage) -> Option<Self> {
-        match message {
-            JsonRpcMessage::Request(request) => Some(Self::Request(request.id.clone())),
-            JsonRpcMessage::Response(response) => Some(Self::Response(response.id.clone())),
-            _ => None,
-        }
-    }
-}
-
-impl MendedLines {
-    /// A function to be shown all bytes, before rmcp reads them. It ignores lines over `limit`.
-    pub(super) fn watcher(&self, limit: usize) -> impl FnMut(&[u8]) + use<> {
-        let (messages, mut line) = (self.0.clone(), Vec::new());
-        move |bytes| {
-            for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-                if line.len() <= limit {
-                    line.extend_from_slice(piece);
-                }
-                if piece.ends_with(b"\n")
-                    && let Some(text) = mended(&std::mem::take(&mut line))
-                    && let Ok(message) = serde_json::from_str(&text)
-                    && let Some(key) = Key::of(&message)
-                {
-                    messages.lock().unwrap_or_else(PoisonError::into_inner).insert(key, message);
-                }
-            }
-        }
-    }
-
-    /// The mended message, in place of the one that rmcp made of the same line.
-    pub(super) fn restore(&self, message: ServerJsonRpcMessage) -> ServerJsonRpcMessage {
-        let mut messages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Key::of(&message).and_then(|key| messages.remove(&key)).unwrap_or(message)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -152,7 +91,7 @@ mod tests {
             let frame = format!(
                 r#"{{"jsonrpc":"2.0","id":1,"result":{{"content":[],"structuredContent":{{"n":{digits}}}}}}}"#
             );
-            let message = json!(parse(frame.as_bytes()).unwrap());
+            let message = json!(crate::transport::repair::parse(frame.as_bytes()).unwrap());
             prop_assert_eq!(Output::of_tool(&message["result"]).to_text(), format!(r#"{{"n":{digits}}}"#));
         }
     }
