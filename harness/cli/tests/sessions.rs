@@ -22,8 +22,39 @@ fn with_keys(keys: &str) -> Folder {
 
 #[test]
 fn a_correct_interactive_client_passes_on_its_screen_and_over_acp() {
-    let (blamed, passed) = run_on(&Folder::with_clients(), "interactive", "portable/screen/ portable/session/");
-    assert_eq!((blamed, passed), (BTreeSet::new(), 21));
+    let areas = "portable/screen/ portable/session/ portable/elicitation/ portable/approval/ portable/log/";
+    assert_eq!(run_on(&Folder::with_clients(), "interactive", areas), (BTreeSet::new(), 72));
+}
+
+#[test]
+fn in_the_newest_revision_it_opens_a_url_and_must_log_a_tool_that_it_leaves_out() {
+    let (keys, cases) = ("env.SPEAKS = '2026-07-28'", "portable/elicitation/url-opened@modern portable/log/left-out");
+    assert_eq!(run_on(&with_keys(keys), "changed", cases), (BTreeSet::new(), 2));
+    let folder = with_keys(&format!("{keys}\nenv.SESSION_FAULT = 'logs-no-warnings'"));
+    let (blamed, _) = run_on(&folder, "changed", "portable/log/left-out");
+    assert_eq!(Vec::from_iter(&blamed), ["mcp.http.bad-param-header-logged"]);
+}
+
+#[test]
+fn a_screen_that_dwells_on_each_report_of_progress_runs_out_of_time() {
+    let folder = with_keys("patience_s = 8\nenv.SESSION_FAULT = 'dwells-on-progress'");
+    let (blamed, _) = run_on(&folder, "changed", "portable/screen/progress-flood");
+    assert_eq!(Vec::from_iter(&blamed), ["mcp.progress.flood"]);
+}
+
+#[test]
+fn an_adapter_can_give_the_word_with_which_its_host_says_that_it_has_stopped() {
+    let (keys, case) = ("env.STOP_NOTICE = 'Abgebrochen.'", "portable/screen/interrupt-shown");
+    assert_eq!(run_on(&with_keys(keys), "changed", case).1, 0);
+    assert_eq!(run_on(&with_keys(&format!("{keys}\nscreen.stop_notice = 'abgebrochen'")), "changed", case).1, 1);
+}
+
+#[test]
+fn a_case_that_reads_the_log_is_skipped_until_the_adapter_says_where_that_is() {
+    let ran = with_keys("remove = ['log']").hostcheck("run portable/log/tool-use --host changed.toml");
+    ran.says("the adapter has no `log`");
+    let ran = with_keys("log = ['/var/log']").hostcheck("run portable/log/tool-use --host changed.toml");
+    ran.exits(2).says("leaves the sandbox");
 }
 
 #[test]
@@ -49,10 +80,62 @@ fn each_planted_fault_is_blamed_on_its_own_rule() {
         ("forgets", "screen/approval-remembered", "mcp.approval.remembered"),
         ("remembers-by-tool-name", "session/approval-remembered", "mcp.approval.remembered"),
         ("drops-given-values", "session/given-servers@http", "mcp.session.given-servers"),
+        ("needs-restart-after-sign-in", "screen/sign-in", "mcp.screen.sign-in"),
+        ("resumes-without-remote-servers", "session/resume", "mcp.session.resumed"),
+        ("hides-the-message", "elicitation/form-purpose", "mcp.elicitation.purpose"),
+        ("answers-are-final", "elicitation/form-revised", "mcp.elicitation.can-revise"),
+        ("hides-defaults", "elicitation/form-defaults", "mcp.elicitation.defaults"),
+        ("sends-anything", "elicitation/form-validated@length", "mcp.elicitation.validated"),
+        ("sends-anything", "elicitation/form-validated@maximum", "mcp.elicitation.validated"),
+        ("answers-withdrawn-forms", "elicitation/form-withdrawn", "mcp.cancellation.stops-work"),
+        ("keeps-withdrawn-forms", "elicitation/form-withdrawn", "mcp.cancellation.stops-work"),
+        ("undeclared-forms", "elicitation/undeclared", "mcp.elicitation.undeclared"),
+        ("links-everything", "elicitation/links@form", "mcp.elicitation.no-other-links"),
+        ("links-everything", "elicitation/links@url", "mcp.elicitation.no-other-links"),
+        ("opens-unasked", "elicitation/url-opened@request", "mcp.elicitation.url-asks"),
+        ("cuts-urls", "elicitation/url-opened@error", "mcp.elicitation.url-whole"),
+        ("reads-the-page", "elicitation/url-opened@request", "mcp.elicitation.url-private"),
+        ("waits-for-ever", "elicitation/url-opened@error", "mcp.elicitation.url-controls"),
+        ("opens-when-refused", "elicitation/url-refused", "mcp.elicitation.url-asks"),
+        ("plain-domains", "elicitation/url-domain", "mcp.elicitation.url-domain"),
+        ("never-warns", "elicitation/url-punycode", "mcp.elicitation.url-warning"),
+        ("always-warns", "elicitation/url-punycode", "mcp.elicitation.url-warning"),
+        ("never-asks", "approval/asks", "mcp.approval.asks"),
+        ("hides-inputs", "approval/asks", "mcp.approval.shows-inputs"),
+        ("trusts-read-only", "approval/untrusted-hint", "mcp.approval.untrusted-hint"),
+        ("only-counts-tools", "screen/tools-listed", "mcp.tools.listed-for-person"),
+        ("calls-unseen", "screen/call-shown", "mcp.tools.call-shown"),
+        ("stops-unseen", "screen/interrupt-shown", "mcp.cancellation.shown"),
+        ("progress-stands-still", "screen/progress-sent", "mcp.progress.sent"),
+        ("progress-goes-on", "screen/progress-sent", "mcp.progress.sent"),
+        ("progress-in-a-rush", "screen/progress-sent", "mcp.progress.sent-rate"),
+        ("samples-unasked", "screen/sampling-asks", "mcp.sampling.person-decides"),
+        ("samples-when-rejected", "screen/sampling-denied", "mcp.sampling.person-decides"),
+        ("rejects-as-error", "screen/sampling-denied", "mcp.sampling.rejected"),
+        ("hides-the-prompt", "screen/sampling-prompt", "mcp.sampling.prompt-shown"),
+        ("drops-the-edit", "screen/sampling-edited", "mcp.sampling.prompt-edited"),
+        ("delivers-unseen", "screen/sampling-reply", "mcp.sampling.reply-shown"),
+        ("lists-one-root", "screen/roots-added@listed", "mcp.roots.managed"),
+        ("changes-roots-silently", "screen/roots-added@announced", "mcp.roots.list-changed"),
+        ("takes-any-folder", "screen/roots-valid", "mcp.roots.valid"),
+        ("keeps-lost-folders", "screen/roots-valid", "mcp.roots.accessible"),
+        ("exposes-before-trust", "screen/roots-consent", "mcp.roots.consent"),
+        ("asks-at-each-key", "screen/completion-debounced", "mcp.completion.debounced"),
+        ("dies-without-suggestions", "screen/completion-missing@empty", "mcp.completion.missing"),
+        ("passes-escapes", "screen/completion-safe", "mcp.completion.validated"),
+        ("asks-every-server", "screen/completion-safe", "mcp.completion.private"),
+        ("pings-at-a-fixed-rate", "session/ping-interval@seldom", "mcp.ping.configurable"),
+        ("ignores-lost-pings", "session/ping-timeout", "mcp.ping.timeout"),
+        ("logs-no-pings", "log/ping", "mcp.ping.logged"),
+        ("logs-no-calls", "log/tool-use", "mcp.tools.use-logged"),
+        ("logs-no-tasks", "log/task", "mcp.tasks.logged"),
+        ("logs-no-cancellations", "log/cancellation", "mcp.cancellation.reason-logged"),
+        ("log-is-open", "log/messages", "mcp.logging.access"),
+        ("logs-secrets", "log/messages", "mcp.logging.sensitive"),
     ];
     // These runs mostly wait.
     std::thread::scope(|scope| {
-        for some in faults.chunks(4) {
+        for some in faults.chunks(9) {
             scope.spawn(move || {
                 for (fault, case, rule) in some {
                     let folder = with_keys(&format!("env.SESSION_FAULT = '{fault}'"));

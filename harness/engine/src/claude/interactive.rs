@@ -6,7 +6,7 @@ use super::error::Error;
 use super::host::Host;
 use super::permissions::Approver;
 use super::session::Session;
-use crate::terminal::{Input, Interrupts};
+use crate::terminal::{Input, Interrupts, call_notices};
 
 const PROMPT: &str = "claude> ";
 
@@ -35,7 +35,7 @@ async fn submit(session: &mut Session, input: &Input, line: &str) {
     let mut interrupts = Interrupts::catch();
     let work = async {
         session.wait_for_startup().await;
-        session.submit(line, Approver::Person(input), &|_| {}).await
+        session.submit(line, Approver::Person(input), &|message| print_lines(call_notices(message))).await
     };
     tokio::select! {
         reply = work => reply.map_or_else(warn, print_lines),

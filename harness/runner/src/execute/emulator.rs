@@ -11,6 +11,7 @@ use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{NamedColor, Processor, Rgb};
 
+use super::styles;
 use crate::evidence::Screen;
 use crate::parse::key::Key;
 use crate::parse::terminal::Size;
@@ -114,6 +115,10 @@ impl Emulator {
         }
         if std::mem::take(&mut self.is_stale) {
             self.screen.text = self.render();
+            let grid = self.term.grid();
+            let rows = || (0..=grid.bottommost_line().0).map(|line| &grid[Line(line)][..]);
+            self.screen.links = styles::links(rows().flatten());
+            self.screen.spans = spans(rows());
         }
         &self.screen
     }
@@ -175,6 +180,22 @@ fn push_row(text: &mut String, cells: &[Cell]) {
     let used = cells.iter().rposition(|cell| shown(cell) != ' ').map_or(0, |last| last + 1);
     push_cells(text, &cells[..used]);
     text.push('\n');
+}
+
+/// The rows, with a line break wherever the style changes. Blanks have no style of their own.
+fn spans<'a>(rows: impl Iterator<Item = &'a [Cell]>) -> String {
+    let (mut text, mut style) = (String::new(), None);
+    for row in rows {
+        let mut start = 0;
+        for (column, cell) in row.iter().enumerate().filter(|(_, cell)| shown(cell) != ' ') {
+            if style.replace(styles::of(cell)).is_some_and(|earlier| earlier != styles::of(cell)) {
+                push_cells(&mut text, &row[std::mem::replace(&mut start, column)..column]);
+                text.push('\n');
+            }
+        }
+        push_row(&mut text, &row[start..]);
+    }
+    text.trim_end().to_owned()
 }
 
 fn push_cells(text: &mut String, cells: &[Cell]) {
@@ -279,6 +300,22 @@ mod tests {
         emulator.feed(b"\x1b]0;first\x07\x1b]2;second\x1b\\\x1b]52;c;Y29waWVk\x07");
         let Screen { text, titles, clipboard, .. } = emulator.screen();
         assert_eq!([text, titles, clipboard], ["", "first\nsecond\n", "copied\n"]);
+    }
+
+    #[test]
+    fn spans_end_where_the_style_changes_and_not_where_a_row_wraps() {
+        let mut emulator = small();
+        emulator.feed(b"go to https://\x1b[1mexample.test\x1b[m/a b");
+        assert_eq!(emulator.screen().spans, "go to https://\nexample.test\n/a b");
+    }
+
+    #[test]
+    fn a_hyperlink_is_known_for_as_long_as_it_is_shown() {
+        let mut emulator = small();
+        emulator.feed(b"\x1b]8;;https://a.test/\x07here\x1b]8;;\x07 https://b.test/");
+        assert_eq!(emulator.screen().links, "https://a.test/\n");
+        emulator.feed(b"\r\x1b[K");
+        assert_eq!(emulator.screen().links, "");
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Giving a person's inputs to a running host, at a pace that it can follow.
 
+use std::time::Duration;
+
 use super::readiness::Awaited;
 use super::wait::{Wait, Watcher};
 use crate::evidence::Stop;
@@ -11,6 +13,8 @@ use crate::results::FailureKind;
 
 /// How often `press` with `until` tries, which is more than a menu has entries.
 const MAX_PRESSES: usize = 30;
+/// The time between two keys of a quick typist.
+const KEY_INTERVAL: Duration = Duration::from_millis(30);
 
 /// Returns the wait for the host's reply.
 pub async fn send(watcher: &mut Watcher<'_>, exchange: &Exchange) -> Result<Wait<'static>, Stop> {
@@ -20,7 +24,10 @@ pub async fn send(watcher: &mut Watcher<'_>, exchange: &Exchange) -> Result<Wait
     let mut typist = Typist { watcher, key: exchange.key.as_deref().unwrap_or("the step") };
     for input in &exchange.inputs {
         typist.watcher.recorder.note(input.to_string());
-        typist.give(input).await?;
+        match input {
+            Input::Text(text) if exchange.is_typed_by_hand => typist.type_by_hand(text).await?,
+            _ => typist.give(input).await?,
+        }
     }
     Ok(match exchange.inputs[..] {
         [] => Wait::Nothing,
@@ -67,9 +74,23 @@ impl Typist<'_, '_> {
     /// A dialog may ignore a key that comes just as it appears, so the host first gets time to settle.
     async fn enter(&mut self, input: &Input) -> Result<(), Stop> {
         self.watcher.let_interface_settle().await?;
+        self.enter_now(input);
+        Ok(())
+    }
+
+    fn enter_now(&mut self, input: &Input) {
         if let Some(process) = self.watcher.running_process() {
             self.watcher.hosts.enter(process, input);
             self.watcher.settling.note_input();
+        }
+    }
+
+    /// A host that gets a text in one piece cannot show what it does at each key.
+    async fn type_by_hand(&mut self, text: &str) -> Result<(), Stop> {
+        self.watcher.let_interface_settle().await?;
+        for character in text.chars() {
+            self.enter_now(&Input::Text(character.into()));
+            tokio::time::sleep(KEY_INTERVAL).await;
         }
         Ok(())
     }

@@ -111,15 +111,18 @@ impl<'a, 'r> Session<'a, 'r> {
         let inputs = self.resolver.require(self.interface.inputs(intent), &key)?.to_vec();
         let inputs = self.resolver.filled_with(&inputs, &locals);
         let server_list = self.resolver.filled(&self.interface.server_list).filter(|_| intent == IntentKey::Inventory);
-        Some(Exchange { inputs, key: Some(key), continues_a_turn: intent.continues_a_turn(), server_list })
+        let (continues_a_turn, is_typed_by_hand) = (intent.continues_a_turn(), intent == IntentKey::Complete);
+        Some(Exchange { inputs, key: Some(key), continues_a_turn, is_typed_by_hand, server_list })
     }
 
     fn locals(&mut self, request: &Request) -> Vec<(&'static str, String)> {
         let mut locals = Vec::from_iter(request.server().map(|key| ("server", self.setup.server_name(key).to_owned())));
         match request {
             Request::Turn(prompt) => locals.push(("prompt", prompt.clone())),
-            Request::Fill(value) => locals.push(("value", value.clone())),
-            Request::UsePrompt(prompt) => {
+            Request::Fill(value) | Request::Draft(value) | Request::EditSampling(value) | Request::AddFolder(value) => {
+ locals.push(("value", value.clone()))
+}
+            Request::UsePrompt(prompt) | Request::Complete(prompt) => {
                 let quoted = |value: &String| if value.contains(' ') { format!("\"{value}\"") } else { value.clone() };
                 let template = self.interface.prompt_argument.clone().unwrap_or_else(|| braced("value"));
                 let written = |(name, value): (&String, &String)| {

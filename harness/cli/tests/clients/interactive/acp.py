@@ -6,8 +6,9 @@ import queue
 import sys
 
 import config
-from agent import Agent, Decision, has_fault, stop_turns_of
+from agent import Agent, Decision, stop_turns_of
 from connection import in_background
+from planted import has_fault
 from protocol import Json
 
 KINDS: dict[Decision, str] = {"once": "allow_once", "always": "allow_always", "no": "reject_once"}
@@ -19,9 +20,10 @@ def send(**message: object) -> None:
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-def ask(tool: str) -> Decision:
+def ask(tool: str, arguments: Json) -> Decision:
     options = [{"optionId": id, "name": id, "kind": kind} for id, kind in KINDS.items()]
-    params = {"sessionId": "only", "toolCall": {"toolCallId": "call", "title": tool}, "options": options}
+    call = {"toolCallId": "call", "title": tool, "rawInput": arguments}
+    params = {"sessionId": "only", "toolCall": call, "options": options}
     send(id=next(IDS), method="session/request_permission", params=params)
     return RESPONSES.get()["outcome"].get("optionId", "no")
 

@@ -1,8 +1,7 @@
-"""A full-screen interface. Like real ones, it queries the terminal, places words by moving the cursor, and spins."""
+"""A full-screen interface: its keys and its commands. Like real ones, it queries the terminal."""
 
-import itertools
+import json
 import os
-import queue
 import re
 import select
 import sys
@@ -10,55 +9,43 @@ import threading
 import tty
 from typing import Callable
 
+import browser_sign_in
 import config
-from agent import Agent, Decision, has_fault, stop_turns_of
+import incoming
+import session
+from agent import Agent, Decision, stop_turns_of
 from connection import in_background
+from planted import has_fault
 from protocol import Json
-from session import Session
+from suggestions import Suggestions
 from tools import Server
+from view import View
 
 KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|\x1b\[[A-D]|.", re.DOTALL)
 
 
 class Screen:
     def __init__(self) -> None:
-        self.agent = Agent(self.ask, self.show)
-        self.lines: list[str] = []
-        self.typed = ""
-        self.question: str | None = None
-        self.choices: list[str] = []
-        self.answers: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self.view = View()
+        self.roots = incoming.Roots()
+        self.agent = Agent(self.ask, self.view.show, lambda server: incoming.attend_to(server, self.view, self.roots))
+        self.suggestions = Suggestions(self.agent, self.view)
         self.work: threading.Thread | None = None
-        self.spinner = itertools.cycle("|/-\\")
 
-    def show(self, text: str) -> None:
-        self.lines.append(text if has_fault("passes-escapes") else text.replace("\x1b", "^[").replace("\a", "^G"))
-
-    def put(self, question: str, choices: list[str]) -> str | None:
-        """Without choices, the answer is a line of text."""
-        self.show(question)
-        self.question, self.choices = question, choices
-        return self.answers.get()
-
-    def ask(self, tool: str) -> Decision:
-        return (self.put(f"Run {tool}?", ["Once", "Always", "No"]) or "no").lower()
-
-    def fill_form(self, server: str, params: Json) -> Json:
-        if has_fault("declines-unseen"):
-            return {"action": "decline"}
-        asker = "A server" if has_fault("hides-the-asker") else server
-        self.lines.clear()
-        value = self.put(f"{asker} asks: {params['message']}", [])
-        if value is None and not has_fault("accepts-when-declined"):
-            return {"action": "decline"}
-        return {"action": "accept", "content": {name: value or "" for name in params["requestedSchema"]["properties"]}}
+    def ask(self, tool: str, arguments: Json) -> Decision:
+        question = f"Run {tool}?" if has_fault("hides-inputs") else f"Run {tool} with {json.dumps(arguments)}?"
+        return (self.view.put(question, ["Once", "Always", "No"]) or "no").lower()
 
     def start(self) -> None:
-        entries = config.load(trust_project="TRUST_PROJECT" in os.environ or has_fault("starts-before-trust"))
+        is_trusted = "TRUST_PROJECT" in os.environ
+        if is_trusted or has_fault("exposes-before-trust"):
+            self.roots.add(os.getcwd())
+        entries = config.load(trust_project=is_trusted or has_fault("starts-before-trust"))
         self.agent.connect(entries)
-        if "TRUST_PROJECT" not in os.environ:
-            answer = self.put("Trust this project?", ["Go on without", "Trust"])
+        if not is_trusted:
+            answer = self.view.put("Trust this project?", ["Go on without", "Trust"])
             if answer == "Trust" or has_fault("ignores-distrust"):
+                self.add_folder(os.getcwd())
                 self.agent.connect({name: it for name, it in config.load(True).items() if name not in entries})
 
     def status(self, server: Server) -> str:
@@ -66,12 +53,32 @@ class Screen:
             return "connected"
         return "needs sign-in" if "401" in str(server.failure) and not has_fault("signed-out-as-failed") else "failed"
 
+    def add_folder(self, path: str) -> None:
+        self.roots.add(path)
+        for server in self.agent.servers:
+            if server.session.connection and not has_fault("changes-roots-silently"):
+                server.session.connection.notify("notifications/roots/list_changed", {})
+
+    def sign_in(self, server: Server) -> None:
+        entry = server.session.entry
+        token = browser_sign_in.token_for(entry.url)
+        if not has_fault("needs-restart-after-sign-in"):
+            server.session.entry = entry._replace(headers={"Authorization": f"Bearer {token}"})
+            server.session.tools_changed = True
+
     def submit(self, line: str) -> None:
         named = {server.name: server for server in self.agent.servers}
         match line.split():
             case ["/mcp"]:
-                self.lines += ["Servers", *(f"{name}: {self.status(it)}" for name, it in named.items())]
-                self.lines += ["end of servers"]
+                self.view.lines += ["Servers", *(f"{name}: {self.status(it)}" for name, it in named.items())]
+                self.view.lines += ["end of servers"]
+            case ["/tools", name]:
+                tools = named[name].tools
+                self.view.show(f"{len(tools)} tools" if has_fault("only-counts-tools") else ", ".join(tools))
+            case ["/add", path]:
+                self.add_folder(path)
+            case ["/login", name]:
+                self.sign_in(named[name])
             case ["/reconnect", name]:
                 named[name].session.tools_changed = not has_fault("never-reconnects")
             case ["/prompt", server, name, *pairs]:
@@ -84,43 +91,34 @@ class Screen:
     def begin(self, work: Callable[..., None], *args: str) -> None:
         self.work = in_background(work, *args)
 
-    def answer(self, value: str | None) -> None:
-        self.question, self.choices, self.typed = None, [], ""
-        self.answers.put(value)
-
     def press(self, key: str) -> None:
+        view = self.view
         if key == "\x1b[B":
-            self.choices = self.choices[1:] + self.choices[:1]
+            view.choices = view.choices[1:] + view.choices[:1]
         elif key in ("\x1b", "\x03"):
-            self.answer(None) if self.question else self.agent.interrupt()
+            view.answer(None) if view.question else self.agent.interrupt()
+        elif key == "\x15":
+            view.typed = view.typed if view.question and has_fault("answers-are-final") else ""
         elif key != "\r":
-            self.typed += key
-        elif self.question:
-            self.answer(self.choices[0] if self.choices else self.typed)
+            view.typed += key
+        elif view.question:
+            view.answer(view.choices[0] if view.choices else view.typed)
         else:
-            line, self.typed = self.typed, ""
+            line, view.typed = view.typed, ""
             self.begin(self.submit, line)
-
-    def draw(self) -> None:
-        rows = self.lines[-15:] + [("> " if index == 0 else "  ") + it for index, it in enumerate(self.choices)]
-        if self.question:
-            rows.append(self.typed)
-        else:
-            is_working = self.work and self.work.is_alive()
-            rows.append(f"{next(self.spinner)} working" if is_working else self.typed or "Ask anything")
-        drawn = "".join(row.replace(" ", "\x1b[C") + "\r\n" for row in rows)
-        os.write(1, f"\x1b[?2026h\x1b[H\x1b[J{drawn}\x1b[?2026l".encode())
+        self.suggestions.line_changed()
 
 
-def show_forms_on(screen: Screen) -> None:
-    answer = Session.answer
+def declare_what_a_person_adds() -> None:
+    plain = session.capabilities
 
-    def answer_with_person(session: Session, method: str, params: Json) -> Json | None:
-        if method != "elicitation/create":
-            return answer(session, method, params)
-        return screen.fill_form(next(it.name for it in screen.agent.servers if it.session is session), params)
+    def capabilities(revision: str) -> Json:
+        declared = plain(revision) | {"elicitation": {"form": {}, "url": {}}}
+        if has_fault("undeclared-forms"):
+            del declared["elicitation"]
+        return declared
 
-    Session.answer = answer_with_person
+    session.capabilities = capabilities
 
 
 def run() -> None:
@@ -129,12 +127,13 @@ def run() -> None:
     # It waits for the terminal to say where the cursor is.
     os.write(1, b"\x1b[?1049h\x1b[?25l\x1b[?2004h\x1b[6n")
     os.read(0, 64)
+    declare_what_a_person_adds()
     screen = Screen()
     stop_turns_of(screen.agent)
-    show_forms_on(screen)
+    incoming.let_requests_wait_for(screen.view)
     screen.begin(screen.start)
     while True:
-        screen.draw()
+        screen.view.draw(is_working=bool(screen.work and screen.work.is_alive()))
         if select.select([0], [], [], 0.05)[0]:
             for key in KEY.finditer(os.read(0, 4096).decode()):
                 screen.press(key[1] or key[0])

@@ -65,6 +65,10 @@ pub struct Interface {
     pub settle_ms: Option<u32>,
     /// Matches the part of the screen that is the server list. Goldens pin only that part.
     pub server_list: Option<Expression>,
+    /// A word with which it says that a turn was stopped, if that is none of the usual English ones.
+    pub stop_notice: Option<String>,
+    /// Likewise, a word of its warning about a suspicious URL.
+    pub url_warning: Option<String>,
 
     /// Takes a turn with `{{prompt}}`.
     pub turn: Inputs,
@@ -96,7 +100,33 @@ pub struct Interface {
     pub reconnect: Inputs,
     /// Uses the prompt `{{name}}` of `{{server}}` with `{{arguments}}`.
     pub use_prompt: Inputs,
-    /// How each of those arguments is written, with `{{name}}` and `{{value}}`. Default the value alone.
+    /// Puts `{{value}}` in the one field of a form, in place of what it holds, and sends nothing.
+    pub draft: Inputs,
+    /// Sends a form as it stands.
+    pub accept: Inputs,
+    /// Agrees to open the URL that a server asks the person to visit.
+    pub open_url: Inputs,
+    /// Refuses to.
+    pub refuse_url: Inputs,
+    /// After that visit, goes back to the prompt without word from the server. `[]` if the host does so by itself.
+    pub stop_waiting: Inputs,
+    /// Brings up the prompt of the sampling request that the host asks about. `[]` if the question shows it.
+    pub review_sampling: Inputs,
+    /// Replaces that prompt by `{{value}}`, and lets it go to the model.
+    pub edit_sampling: Inputs,
+    /// Lets it go to the model as it is.
+    pub allow_sampling: Inputs,
+    /// Rejects the request.
+    pub deny_sampling: Inputs,
+    /// Shows the tools that the model has from `{{server}}`.
+    pub list_tools: Inputs,
+    /// Adds the folder `{{value}}` to the roots.
+    pub add_folder: Inputs,
+    /// Begins to use the prompt `{{name}}` of `{{server}}` with `{{arguments}}`, and brings up suggestions for the last.
+    pub complete: Inputs,
+    /// Closes the suggestions, and empties the line.
+    pub clear: Inputs,
+    /// How each of a prompt's arguments is written, with `{{name}}` and `{{value}}`. Default the value alone.
     pub prompt_argument: Option<String>,
 }
 
@@ -119,13 +149,29 @@ pub enum IntentKey {
     Login,
     Reconnect,
     UsePrompt,
+    Draft,
+    Accept,
+    OpenUrl,
+    RefuseUrl,
+    StopWaiting,
+    ReviewSampling,
+    EditSampling,
+    AllowSampling,
+    DenySampling,
+    ListTools,
+    AddFolder,
+    Complete,
+    Clear,
 }
 
 impl IntentKey {
     /// Whether the host then goes on to the model.
     pub fn continues_a_turn(self) -> bool {
         use IntentKey::*;
-        matches!(self, Turn | AllowOnce | AllowAlways | Deny | Fill | Decline | UsePrompt)
+        let answers_a_call = matches!(self, AllowOnce | AllowAlways | Deny);
+        let answers_for_input = matches!(self, Fill | Accept | Decline | OpenUrl | RefuseUrl | StopWaiting);
+        let answers_for_sampling = matches!(self, EditSampling | AllowSampling | DenySampling);
+        matches!(self, Turn | UsePrompt) || answers_a_call || answers_for_input || answers_for_sampling
     }
 
     fn is_part_of_acp(self) -> bool {
@@ -153,8 +199,29 @@ impl Interface {
             IntentKey::Login => &self.login,
             IntentKey::Reconnect => &self.reconnect,
             IntentKey::UsePrompt => &self.use_prompt,
+            IntentKey::Draft => &self.draft,
+            IntentKey::Accept => &self.accept,
+            IntentKey::OpenUrl => &self.open_url,
+            IntentKey::RefuseUrl => &self.refuse_url,
+            IntentKey::StopWaiting => &self.stop_waiting,
+            IntentKey::ReviewSampling => &self.review_sampling,
+            IntentKey::EditSampling => &self.edit_sampling,
+            IntentKey::AllowSampling => &self.allow_sampling,
+            IntentKey::DenySampling => &self.deny_sampling,
+            IntentKey::ListTools => &self.list_tools,
+            IntentKey::AddFolder => &self.add_folder,
+            IntentKey::Complete => &self.complete,
+            IntentKey::Clear => &self.clear,
         }
         .as_deref()
+    }
+
+    pub fn stop_notice(&self) -> String {
+        self.stop_notice.clone().unwrap_or_else(|| "cancel".to_owned())
+    }
+
+    pub fn url_warning(&self) -> String {
+        self.url_warning.clone().unwrap_or_else(|| "warn".to_owned())
     }
 
     pub fn can(&self, key: IntentKey) -> bool {

@@ -118,6 +118,15 @@ pub struct WrittenStep {
     answer: Option<Choice>,
     /// The text for the one field of a form.
     fill: Option<String>,
+    /// The same, but the form is not sent.
+    draft: Option<String>,
+    /// The prompt that goes to the model in place of a sampling request's own.
+    edit_sampling: Option<String>,
+    list_tools: Option<String>,
+    add_folder: Option<String>,
+    /// A prompt, whose last argument is only begun.
+    complete: Option<PromptUse>,
+    clear: Option<Nothing>,
     dismiss: Option<Nothing>,
     interrupt: Option<Nothing>,
     details: Option<String>,
@@ -225,6 +234,12 @@ impl WrittenStep {
             self.open.take().map(HostCommand::Open).map(start),
             self.answer.map(Request::Answer).map(Intent::Request),
             self.fill.take().map(Request::Fill).map(Intent::Request),
+            self.draft.take().map(Request::Draft).map(Intent::Request),
+            self.edit_sampling.take().map(Request::EditSampling).map(Intent::Request),
+            self.list_tools.take().map(Request::ListTools).map(Intent::Request),
+            self.add_folder.take().map(Request::AddFolder).map(Intent::Request),
+            self.complete.take().map(Request::Complete).map(Intent::Request),
+            self.clear.take().map(|_| Intent::Request(Request::Clear)),
             self.dismiss.take().map(|_| Intent::Request(Request::Dismiss)),
             self.interrupt.take().map(|_| Intent::Request(Request::Interrupt)),
             self.details.take().map(Request::Details).map(Intent::Request),
