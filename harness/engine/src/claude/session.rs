@@ -64,7 +64,8 @@ impl Session {
         }
         let absent = config.servers.values().filter(|server| self.connections.server(&server.name).is_none());
         for mut spec in absent.filter_map(|server| launch::spec(&self.host, &config, server)) {
-            spec.client.sampler = self.model().ok().map(Model::sampler);
+            // It has no way to put a sampling request to a person, so it serves them only where there is none.
+            spec.client.sampler = self.model().ok().filter(|_| self.flags.print).map(Model::sampler);
             self.connections.add(spec);
         }
         permissions.allow.extend(&self.flags.allowed_tools);

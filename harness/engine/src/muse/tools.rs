@@ -8,12 +8,14 @@ use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
 use super::approval::{Effect, Mode, Rules};
+use super::console::say;
 use super::wording::call_failure;
 use crate::connections::{CallError, ConnectionManager};
 use crate::json::Json;
-use crate::model::{ToolCall, ToolDefinition};
+use crate::model::{Message, ToolCall, ToolDefinition};
 use crate::naming::{Catalog, Registered};
 use crate::output::Output;
+use crate::terminal::call_notices;
 use crate::turn::Policy;
 
 const READ_RESOURCE: &str = "read_mcp_resource";
@@ -139,5 +141,11 @@ impl Policy for Tools<'_> {
 
     fn call_failed(&self, tool: &Registered, error: &CallError) -> String {
         call_failure(&tool.server, error)
+    }
+
+    fn observe(&self, message: &Message) {
+        if self.approvals.questions.is_some() {
+            call_notices(message).iter().for_each(say);
+        }
     }
 }

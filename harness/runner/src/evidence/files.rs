@@ -23,9 +23,20 @@ pub struct Files {
     pub named: BTreeMap<PathBuf, FileState>,
     /// For each text that a check searched for, the file that holds it, or why there could be no search.
     pub searches: BTreeMap<String, Result<Option<PathBuf>, String>>,
+    /// The host's log, in a case that checks it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<Vec<LogFile>>,
     /// Everything, when the evidence is kept, so that an edited check can name any file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Tree>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LogFile {
+    pub path: PathBuf,
+    pub content: Bytes,
+    /// Its mode, or that of a folder above it in the host's home, keeps other users out.
+    pub is_private: bool,
 }
 
 /// What is at a path.

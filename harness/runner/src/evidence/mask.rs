@@ -46,8 +46,12 @@ impl Evidence {
             mask_bytes(&mut printed.stderr, &mut in_stderr, secrets);
         }
         for step in steps {
-            if let Some(Screen { text, server_list, titles, clipboard }) = &mut step.screen {
-                [text, titles, clipboard].into_iter().chain(server_list).for_each(|text| mask_text(text, secrets));
+            if let Some(Screen { text, server_list, titles, clipboard, spans, links }) = &mut step.screen {
+                mask_spans(spans, secrets);
+                [text, titles, clipboard, links]
+                    .into_iter()
+                    .chain(server_list)
+                    .for_each(|text| mask_text(text, secrets));
             }
             mask_files(&mut step.files_before, secrets);
             mask_files(&mut step.files_after, secrets);
@@ -58,6 +62,14 @@ impl Evidence {
 fn mask_text(text: &mut String, secrets: &Secrets) {
     if let Cow::Owned(masked) = secrets.mask(text) {
         *text = masked;
+    }
+}
+
+/// A change of colour within a secret breaks it in two, so the spans are given up if they hold one.
+fn mask_spans(spans: &mut String, secrets: &Secrets) {
+    mask_text(spans, secrets);
+    if let Cow::Owned(masked) = secrets.mask(&spans.replace('\n', "")) {
+        *spans = masked;
     }
 }
 
@@ -74,6 +86,10 @@ fn masked_path(path: &Path, secrets: &Secrets) -> PathBuf {
 fn mask_files(files: &mut Files, secrets: &Secrets) {
     for content in files.named.values_mut().filter_map(|state| state.content.as_mut().ok()) {
         mask_bytes(content, &mut [], secrets);
+    }
+    for file in files.log.iter_mut().flatten() {
+        file.path = masked_path(&file.path, secrets);
+        mask_bytes(&mut file.content, &mut [], secrets);
     }
     let masked_search = |(text, found): (String, Result<Option<PathBuf>, String>)| {
         let found = found.map(|path| path.map(|path| masked_path(&path, secrets)));

@@ -10,7 +10,7 @@ mod store;
 
 pub use self::bytes::Bytes;
 pub use self::event::{Observed, running};
-pub use self::files::{FileState, Files, MAX_FILE_BYTES, Node, NotKept, Tree, Unreadable};
+pub use self::files::{FileState, Files, LogFile, MAX_FILE_BYTES, Node, NotKept, Tree, Unreadable};
 pub use self::record::{
     ActionNote, Cursor, Evidence, Fault, Output, Printed, Screen, StepEvidence, Stop, UnmetTrigger,
 };

@@ -73,6 +73,12 @@ pub struct Screen {
     pub titles: String,
     /// Likewise all that was put on the clipboard.
     pub clipboard: String,
+    /// Its text, with a line break wherever the colours or the emphasis change.
+    #[serde(default)]
+    pub spans: String,
+    /// Where its hyperlinks lead, each on a line of its own.
+    #[serde(default)]
+    pub links: String,
 }
 
 /// Something that the runner did to the host.

@@ -65,7 +65,7 @@ async fn run(
     let kept = workspace.keeps_sandboxes.then(|| workspace.outer_path(sandbox).display().to_string());
     let evidence = Evidence { bindings: fixture.bindings.clone(), given, kept, ..Evidence::default() };
     let trees = store.map(|store| TreeKeeper::new(store, &host.secrets));
-    let recorder = Recorder::new(evidence, fixture.journal.clone(), trees);
+    let recorder = Recorder::new(evidence, fixture.journal.clone(), trees, fixture.plan.log.clone());
     let hosts = HostProcesses::new(worker.supervisor(&host.hostcheck)?);
     let watcher = Watcher::new(hosts, recorder, &fixture.journal, &fixture.plan);
     let mut runner = StepRunner::new(case, &fixture, watcher);

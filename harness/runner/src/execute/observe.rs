@@ -34,6 +34,7 @@ pub fn named_files<'a>(
     Files {
         named: paths.into_iter().map(state).collect(),
         searches: texts.into_iter().map(search).collect(),
+        log: None,
         tree: None,
     }
 }

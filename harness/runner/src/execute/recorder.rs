@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use hostcheck_mocks::Journal;
 
 use super::host_processes::HostProcesses;
+use super::log;
 use super::observe::{TreeKeeper, named_files};
 use super::supervisor::Ending;
 use crate::error::Doing;
@@ -24,11 +25,13 @@ pub struct Recorder<'a> {
     journal: Journal,
     /// Present when the evidence is kept.
     trees: Option<TreeKeeper<'a>>,
+    /// Where the host keeps its log, if a check reads that.
+    log: Option<Vec<String>>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(evidence: Evidence, journal: Journal, trees: Option<TreeKeeper<'a>>) -> Self {
-        Self { evidence, server_list: None, keeping_time: Rc::default(), journal, trees }
+    pub fn new(evidence: Evidence, journal: Journal, trees: Option<TreeKeeper<'a>>, log: Option<Vec<String>>) -> Self {
+        Self { evidence, server_list: None, keeping_time: Rc::default(), journal, trees, log }
     }
 
     /// `may_change` are the paths whose content a check will compare with what they hold now.
@@ -117,7 +120,9 @@ impl<'a> Recorder<'a> {
         let tables = || observation.nested_tables().map(|(_, table)| table);
         let checked = tables().flat_map(|table| table.file.iter().map(|file| &file.path));
         let texts = tables().flat_map(|table| table.not_on_disk.iter());
-        let files = named_files(&self.evidence.bindings.sandbox, checked.chain(&observation.golden_files), texts);
+        let sandbox = &self.evidence.bindings.sandbox;
+        let mut files = named_files(sandbox, checked.chain(&observation.golden_files), texts);
+        files.log = self.log.as_ref().map(|paths| log::read(sandbox, paths));
         self.step_mut().files_after = files;
     }
 

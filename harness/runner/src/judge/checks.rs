@@ -1,7 +1,7 @@
 //! Holding a step's tables of checks against the evidence.
 
 use super::finding::Findings;
-use super::{events, files, mock, model, output, screen, usage};
+use super::{events, files, log, mock, model, output, screen, usage};
 use crate::evidence::Evidence;
 use crate::parse::check::Checks;
 use crate::parse::key_path::KeyPath;
@@ -75,7 +75,11 @@ pub(super) fn judge(table: &Checks, at: &KeyPath, window: Window<'_>) -> Finding
         screen::judge_server_list(table, at, evidence.server_list(window.step).unwrap_or(&printed), &mut findings);
     }
     if table.reads_terminal() {
-        screen::judge(table, at, step.screen.as_ref(), &mut findings);
+        screen::judge(table, at, step.screen.as_ref(), &evidence.steps[..window.step], &mut findings);
+    }
+    if let Some(check) = &table.log {
+        let stderr = evidence.output_up_to(window.step).stderr;
+        log::judge(check, &at.key("log"), step.files_after.log.as_deref(), &stderr, &mut findings);
     }
     usage::judge(table, at, evidence, window.step, &mut findings);
     judge_journal(table, at, window, &mut findings);

@@ -40,6 +40,14 @@ pub fn judge(check: &EventCheck, at: &KeyPath, visible: &[Observed], began_ms: u
     if let Some(sequence) = &check.sequence {
         judge_sequence(check, sequence, &at.key("sequence"), &found, findings);
     }
+    if let Some(path) = &check.rises {
+        let pointer = format!("/{}", path.replace('.', "/"));
+        let numbers: Option<Vec<f64>> = found.iter().map(|it| it.fields().pointer(&pointer)?.as_f64()).collect();
+        if !numbers.is_some_and(|numbers| numbers.is_sorted_by(|earlier, later| earlier < later)) {
+            findings
+                .about(&found, |findings| findings.add(at.key("rises"), format!("a rising `{path}`"), listed(&found)));
+        }
+    }
     if let Some(&first) = found.first() {
         let elapsed_ms = first.entry.at_ms.saturating_sub(origin_ms);
         findings.about(&[first], |findings| {

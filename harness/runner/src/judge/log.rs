@@ -30,10 +30,18 @@ pub fn judge(check: &LogCheck, at: &KeyPath, files: Option<&[LogFile]>, stderr: 
     let matching: Vec<&Part<'_>> = parts.iter().filter(has_line).collect();
     if matching.is_empty() {
         let sizes = parts.iter().map(|part| format!("{} ({} lines)", part.name, part.text.lines().count()));
-        findings.add(at.key("line"), check.line.describe("a line"), format!("none in {}", Vec::from_iter(sizes).join(", ")));
+        findings.add(
+            at.key("line"),
+            check.line.describe("a line"),
+            format!("none in {}", Vec::from_iter(sizes).join(", ")),
+        );
     }
     if let Some(open) = matching.iter().find(|part| check.private && !part.is_private) {
-        findings.add(at.key("private"), "a log that only its owner can read", format!("that others can read {}", open.name));
+        findings.add(
+            at.key("private"),
+            "a log that only its owner can read",
+            format!("that others can read {}", open.name),
+        );
     }
     if let Some(unwanted) = &check.lacks
         && let Some(part) = parts.iter().find(|part| part.text.contains(unwanted))

@@ -10,6 +10,7 @@ mod events;
 mod files;
 mod finding;
 mod invariants;
+mod log;
 mod masked;
 mod mock;
 mod model;

@@ -2,7 +2,7 @@
 
 use super::checks::{Window, judge_journal};
 use super::finding::Findings;
-use super::{output, screen};
+use super::{log, output, screen};
 use crate::evidence::{Evidence, Output, Screen, StepEvidence};
 use crate::parse::check::Checks;
 use crate::parse::key_path::{KeyPath, Mistake, require};
@@ -46,7 +46,8 @@ fn witness(table: &Checks, silence: &Evidence) -> Witness {
     judge_journal(table, &at, Window { evidence: silence, step: 0, whole_run: false, is_polled: false }, &mut observed);
     output::judge(table, &at, &Output::default(), false, &mut printed);
     screen::judge_server_list(table, &at, "", &mut printed);
-    screen::judge(table, &at, Some(&Screen::default()), &mut printed);
+    screen::judge(table, &at, Some(&Screen::default()), &[], &mut printed);
+    table.log.iter().for_each(|check| log::judge(check, &at, Some(&[]), "", &mut printed));
     let own = if !observed.hold() || table.file.iter().any(|file| file.changed == Some(true)) {
         Witness::Observed
     } else if printed.hold() {

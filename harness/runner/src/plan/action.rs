@@ -22,6 +22,8 @@ pub type Environment = BTreeMap<String, String>;
 pub struct Plan {
     /// In the order of writing; the scenario's own come last.
     pub files: Vec<FileEntry>,
+    /// Where the host keeps its log, if a check reads that.
+    pub log: Option<Vec<String>>,
     pub scripts: IndexMap<String, Script>,
     /// The sandbox needs the certificate of the mocks' authority.
     pub needs_authority: bool,
@@ -96,6 +98,8 @@ pub struct Exchange {
     pub key: Option<String>,
     /// The host then goes on to the model.
     pub continues_a_turn: bool,
+    /// Text is typed key by key, as by a quick typist, and not all at once.
+    pub is_typed_by_hand: bool,
     /// Matches the part of the screen that they bring up, if that is the server list.
     pub server_list: Option<Expression>,
 }
@@ -103,7 +107,7 @@ pub struct Exchange {
 impl Exchange {
     /// An input of the scenario's own.
     pub fn of(input: Input) -> Self {
-        Self { inputs: vec![input], key: None, continues_a_turn: false, server_list: None }
+        Self { inputs: vec![input], key: None, continues_a_turn: false, is_typed_by_hand: false, server_list: None }
     }
 }
 

@@ -88,6 +88,8 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
         config.add_servers(&setup, &case.steps.iter().flat_map(servers_given_later).collect::<Vec<_>>(), &signed_in);
         files.push(FileEntry::new(bindings.sandbox.below("project"), Content::Repository));
     }
+    let reads_log = case.steps.iter().flat_map(|step| step.observation.nested_tables()).any(|(_, it)| it.log.is_some());
+    let log = reads_log.then(|| config.keep_log());
     let interfaces = interfaces::choose(case, &host.adapter);
     for (_, interface) in host.adapter.interfaces().filter(|(name, _)| interfaces.contains(&Some(*name))) {
         config.merge_files(&interface.file, &Locals::new());
@@ -104,6 +106,7 @@ pub fn plan(case: &Case, host: &HostProfile, bindings: &Bindings) -> Result<Plan
 
     Ok(Plan {
         files,
+        log,
         scripts,
         needs_authority: bindings.uses_tls() || case.placeholders.iter().any(|name| Placeholder::is_tls_file(name)),
         steps,

@@ -108,6 +108,13 @@ impl<'a> Config<'a> {
         self.of_every_entry = self.apply(SettingName::Authority, None, &Locals::new());
     }
 
+    /// Has the host write its log, and returns where it does so.
+    pub fn keep_log(&mut self) -> Vec<String> {
+        self.apply(SettingName::Log, None, &Locals::new());
+        let paths = self.resolver.require(self.resolver.adapter.log.as_deref(), "log").unwrap_or_default();
+        self.resolver.list(paths, &Locals::new())
+    }
+
     /// Writes the servers of a portable case, but for those that its steps add. Steps sign in to `signed_in`.
     pub fn add_servers(&mut self, setup: &Setup, added_later: &[&str], signed_in: &[&str]) {
         let mut of_every_entry = self.of_every_entry.clone();
@@ -260,6 +267,7 @@ fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName,
         (SettingName::CallbackPort, value(port)),
         (SettingName::ToolTimeout, time(server.tool_timeout_ms)),
         (SettingName::StartupTimeout, time(server.startup_timeout_ms)),
+        (SettingName::Ping, time(server.ping_ms)),
     ];
     let denied = server.deny.iter().map(|tool| (SettingName::Deny, vec![("tool", Some(tool.as_str().into()))]));
     requests.into_iter().filter_map(|(setting, locals)| Some((setting, locals?))).chain(denied).collect()

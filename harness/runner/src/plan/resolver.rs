@@ -76,6 +76,8 @@ impl<'a> Resolver<'a> {
             Meaning::ScopePath => self.scope_path(placeholder.label.parse().ok()?),
             Meaning::ScopeName => Some(self.scope_path(placeholder.label.parse().ok()?)?.rsplit('/').next()?.into()),
             Meaning::Reference => self.reference(placeholder.label),
+            Meaning::StopNotice => Some(self.adapter.screen.as_ref().unwrap_or(&Default::default()).stop_notice()),
+            Meaning::UrlWarning => Some(self.adapter.screen.as_ref().unwrap_or(&Default::default()).url_warning()),
             Meaning::Hostcheck => path(&bindings.hostcheck),
             Meaning::AdapterFolder => path(&bindings.adapter_folder),
             Meaning::Cache => path(&bindings.cache),

@@ -120,8 +120,8 @@ impl<'a, 'r> Session<'a, 'r> {
         match request {
             Request::Turn(prompt) => locals.push(("prompt", prompt.clone())),
             Request::Fill(value) | Request::Draft(value) | Request::EditSampling(value) | Request::AddFolder(value) => {
- locals.push(("value", value.clone()))
-}
+                locals.push(("value", value.clone()))
+            }
             Request::UsePrompt(prompt) | Request::Complete(prompt) => {
                 let quoted = |value: &String| if value.contains(' ') { format!("\"{value}\"") } else { value.clone() };
                 let template = self.interface.prompt_argument.clone().unwrap_or_else(|| braced("value"));

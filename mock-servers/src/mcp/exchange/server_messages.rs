@@ -93,7 +93,10 @@ impl Exchange {
             self.skip("the request carried no progress token".to_owned());
         }
         for step in 1..=count {
-            tokio::time::sleep(Duration::from_millis(every_ms)).await;
+            // Even a sleep of no time waits for the timer's next tick, which would make a trickle of a flood.
+            if every_ms > 0 {
+                tokio::time::sleep(Duration::from_millis(every_ms)).await;
+            }
             if let Some(token) = &token {
                 let params = json!({ "progressToken": token, "progress": step, "total": count });
                 self.send(message::call("notifications/progress", Some(params)));

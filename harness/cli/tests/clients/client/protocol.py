@@ -37,6 +37,7 @@ class RpcError(Failure):
         super().__init__(f"{message} (error {code})" + (f": {data}" if data else ""))
         self.code = code
         self.message = message
+        self.data = data
 
     @classmethod
     def of(cls, error: Any) -> Failure:

@@ -49,6 +49,8 @@ pub struct Adapter {
     pub hide: Vec<String>,
     /// Files to write in every scenario.
     pub file: FileContents,
+    /// The files and folders in which the host keeps its log, beside its standard error.
+    pub log: Option<Vec<String>>,
     pub reference: Reference,
     /// Text to replace with a named placeholder in goldens.
     pub redact: IndexMap<String, Expression>,
@@ -107,6 +109,8 @@ pub enum SettingName {
     ToolTimeout,
     StartupTimeout,
     Deny,
+    Log,
+    Ping,
 }
 
 /// How to ask the host for one thing.

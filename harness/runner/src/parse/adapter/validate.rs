@@ -58,6 +58,9 @@ fn check(adapter: &Adapter, rulebook: &Rulebook) -> Result<(), Mistake> {
     for (scope, file) in &adapter.scope {
         check_path(&file.path, &[], &KeyPath::of("scope").key(&scope.to_string()).key("path"))?;
     }
+    for (index, path) in adapter.log.iter().flatten().enumerate() {
+        check_path(path, &[], &KeyPath::of("log").index(index))?;
+    }
     check_files(&adapter.file, &[], &KeyPath::of("file"))?;
     for (name, setting) in &adapter.setting {
         let at = KeyPath::of("setting").key(&name.to_string()).key("file");
@@ -108,10 +111,10 @@ fn places(section: &str, name: &str) -> &'static [Place] {
 fn setting_places(name: SettingName) -> &'static [Place] {
     use SettingName::*;
     match name {
-        Portable | Trust | Authority => &[],
+        Portable | Trust | Authority | Log => &[],
         Approve | Oauth | ClientCertificate | Disabled | Required => &[Place::OfServer],
         Cwd | ClientId | CallbackPort => &[Place::OfServer, Place::ValueSetting],
-        ToolTimeout | StartupTimeout => &[Place::OfServer, Place::TimeoutSetting],
+        ToolTimeout | StartupTimeout | Ping => &[Place::OfServer, Place::TimeoutSetting],
         Deny => &[Place::OfServer, Place::DenySetting],
     }
 }
@@ -131,9 +134,9 @@ fn command_places(name: CommandName) -> &'static [Place] {
 fn intent_places(key: IntentKey) -> &'static [Place] {
     match key {
         IntentKey::Turn => &[Place::Turn],
-        IntentKey::Fill => &[Place::Form],
-        IntentKey::Details | IntentKey::Login | IntentKey::Reconnect => &[Place::OfServer],
-        IntentKey::UsePrompt => &[Place::OfServer, Place::Prompt],
+        IntentKey::Fill | IntentKey::Draft | IntentKey::EditSampling | IntentKey::AddFolder => &[Place::Form],
+        IntentKey::Details | IntentKey::Login | IntentKey::Reconnect | IntentKey::ListTools => &[Place::OfServer],
+        IntentKey::UsePrompt | IntentKey::Complete => &[Place::OfServer, Place::Prompt],
         _ => &[],
     }
 }

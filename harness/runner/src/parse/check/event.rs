@@ -126,9 +126,11 @@ pub struct EventCheck {
     pub sequence: Option<Vec<EventPattern>>,
     /// The time to the first of them, from `after` or from the step's start.
     pub ms: Option<Count>,
+    /// The dotted path of a number that is greater in each of them than in the one before.
+    pub rises: Option<String>,
 }
 
-fill_fields!(EventCheck { from, r#match, after, before, count, all, sequence, ms });
+fill_fields!(EventCheck { from, r#match, after, before, count, all, sequence, ms, rises });
 
 impl EventCheck {
     fn landmarks(&self) -> impl Iterator<Item = &Landmark> {

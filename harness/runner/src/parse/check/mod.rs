@@ -4,6 +4,7 @@ mod count;
 mod departure;
 mod event;
 mod event_names;
+mod log;
 mod pattern;
 mod table;
 mod text;
@@ -12,6 +13,7 @@ mod wording;
 
 pub use self::count::Count;
 pub use self::event::{EventCheck, EventPattern, Landmark};
+pub use self::log::LogCheck;
 pub use self::pattern::Pattern;
 pub use self::table::{Checks, FileCheck, MockCheck, ModelCheck, ResultCheck};
 pub use self::usage::UsageCheck;

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::count::Count;
 use super::event::EventCheck;
+use super::log::LogCheck;
 use super::pattern::Pattern;
 use super::text::Text;
 use super::usage::UsageCheck;
@@ -44,6 +45,13 @@ pub struct Checks {
     pub window_title: Option<Text>,
     /// What the host has put on the terminal's clipboard, one on each line.
     pub clipboard: Option<Text>,
+    /// The words on the screen that it showed at the end of no earlier step, one on each line.
+    pub new_words: Option<Text>,
+    /// The screen, with a line break wherever its colours or its emphasis change.
+    pub spans: Option<Text>,
+    /// Where the hyperlinks on the screen lead, one on each line.
+    pub links: Option<Text>,
+    pub log: Option<LogCheck>,
     /// Each matches some line of standard output.
     pub json: OneOrMany<Pattern>,
     /// None matches any line of standard output.
@@ -73,6 +81,10 @@ fill_fields!(Checks {
     server_list,
     window_title,
     clipboard,
+    new_words,
+    spans,
+    links,
+    log,
     json,
     no_json,
     mock,
@@ -105,7 +117,8 @@ impl Checks {
     }
 
     pub fn reads_terminal(&self) -> bool {
-        self.screen.is_some() || self.window_title.is_some() || self.clipboard.is_some()
+        let Self { screen, window_title, clipboard, new_words, spans, links, .. } = self;
+        [screen, window_title, clipboard, new_words, spans, links].iter().any(|check| check.is_some())
     }
 
     pub fn reads_usage(&self) -> bool {
@@ -115,7 +128,7 @@ impl Checks {
     pub fn checks_nothing(&self) -> bool {
         let of_process = self.exit.is_some() || self.ms.is_some() || self.reads_output() || self.reads_terminal();
         let of_journal = !self.mock.is_empty() || self.model.is_some() || !self.event.is_empty();
-        let of_files = !self.file.is_empty() || !self.not_on_disk.is_empty();
+        let of_files = !self.file.is_empty() || !self.not_on_disk.is_empty() || self.log.is_some();
         !(of_process || of_journal || of_files || self.reads_usage()) && self.any.is_empty()
     }
 

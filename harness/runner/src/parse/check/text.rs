@@ -15,6 +15,14 @@ use crate::parse::fill::{Fill, Filled, Lookup};
 pub struct Text(Pattern);
 
 impl Text {
+    pub fn matches(&self, text: &str) -> bool {
+        self.0.matches(Some(&text.into()))
+    }
+
+    pub fn describe(&self, noun: &str) -> String {
+        self.0.describe(noun)
+    }
+
     pub fn mismatch(&self, text: Option<&str>) -> Option<(String, String)> {
         self.0.mismatch(text.map(Value::from).as_ref())
     }

@@ -22,6 +22,17 @@ pub enum Request {
     Login(String),
     Reconnect(String),
     UsePrompt(PromptUse),
+    /// With the text for the form's one field, which is not sent yet.
+    Draft(String),
+    /// With the prompt in place of the server's.
+    EditSampling(String),
+    /// With the server.
+    ListTools(String),
+    /// With the folder's path.
+    AddFolder(String),
+    /// With the beginning of the last argument's value.
+    Complete(PromptUse),
+    Clear,
 }
 
 /// An answer to a question of the host.
@@ -35,6 +46,13 @@ pub enum Choice {
     Deny,
     /// Of a form.
     Decline,
+    Accept,
+    OpenUrl,
+    RefuseUrl,
+    StopWaiting,
+    ReviewSampling,
+    AllowSampling,
+    DenySampling,
 }
 
 /// A server's prompt, and the values of its arguments in their order.
@@ -63,6 +81,12 @@ impl Request {
             Self::Login(_) => "login",
             Self::Reconnect(_) => "reconnect",
             Self::UsePrompt(_) => "use_prompt",
+            Self::Draft(_) => "draft",
+            Self::EditSampling(_) => "edit_sampling",
+            Self::ListTools(_) => "list_tools",
+            Self::AddFolder(_) => "add_folder",
+            Self::Complete(_) => "complete",
+            Self::Clear => "clear",
         }
     }
 
@@ -79,11 +103,24 @@ impl Request {
             Self::Answer(Choice::AllowAlways) => IntentKey::AllowAlways,
             Self::Answer(Choice::Deny) => IntentKey::Deny,
             Self::Answer(Choice::Decline) => IntentKey::Decline,
+            Self::Answer(Choice::Accept) => IntentKey::Accept,
+            Self::Answer(Choice::OpenUrl) => IntentKey::OpenUrl,
+            Self::Answer(Choice::RefuseUrl) => IntentKey::RefuseUrl,
+            Self::Answer(Choice::StopWaiting) => IntentKey::StopWaiting,
+            Self::Answer(Choice::ReviewSampling) => IntentKey::ReviewSampling,
+            Self::Answer(Choice::AllowSampling) => IntentKey::AllowSampling,
+            Self::Answer(Choice::DenySampling) => IntentKey::DenySampling,
             Self::Fill(_) => IntentKey::Fill,
             Self::Details(_) => IntentKey::Details,
             Self::Login(_) => IntentKey::Login,
             Self::Reconnect(_) => IntentKey::Reconnect,
             Self::UsePrompt(_) => IntentKey::UsePrompt,
+            Self::Draft(_) => IntentKey::Draft,
+            Self::EditSampling(_) => IntentKey::EditSampling,
+            Self::ListTools(_) => IntentKey::ListTools,
+            Self::AddFolder(_) => IntentKey::AddFolder,
+            Self::Complete(_) => IntentKey::Complete,
+            Self::Clear => IntentKey::Clear,
         }
     }
 
@@ -91,7 +128,8 @@ impl Request {
     pub fn server(&self) -> Option<&str> {
         match self {
             Self::Details(server) | Self::Login(server) | Self::Reconnect(server) => Some(server),
-            Self::UsePrompt(prompt) => Some(&prompt.server),
+            Self::ListTools(server) => Some(server),
+            Self::UsePrompt(prompt) | Self::Complete(prompt) => Some(&prompt.server),
             _ => None,
         }
     }
@@ -102,8 +140,10 @@ impl Fill for Request {
         match self {
             Self::Turn(text) | Self::Fill(text) => text.fill(lookup),
             Self::Details(server) | Self::Login(server) | Self::Reconnect(server) => server.fill(lookup),
-            Self::UsePrompt(prompt) => prompt.fill(lookup),
-            Self::Inventory | Self::Dismiss | Self::Interrupt | Self::Answer(_) => Ok(()),
+            Self::Draft(text) | Self::EditSampling(text) | Self::AddFolder(text) => text.fill(lookup),
+            Self::ListTools(server) => server.fill(lookup),
+            Self::UsePrompt(prompt) | Self::Complete(prompt) => prompt.fill(lookup),
+            Self::Inventory | Self::Dismiss | Self::Interrupt | Self::Answer(_) | Self::Clear => Ok(()),
         }
     }
 }

@@ -31,6 +31,8 @@ pub struct ServerEntry {
     pub required: bool,
     pub tool_timeout_ms: Option<u64>,
     pub startup_timeout_ms: Option<u64>,
+    /// How often the host pings it, and how long it waits for the answer.
+    pub ping_ms: Option<u64>,
     pub client_id: Option<String>,
     /// A number, or a placeholder such as `{{free_port}}`.
     pub callback_port: Option<Value>,
@@ -63,6 +65,7 @@ fill_fields!(ServerEntry {
     required,
     tool_timeout_ms,
     startup_timeout_ms,
+    ping_ms,
     client_id,
     callback_port,
     client_certificate,

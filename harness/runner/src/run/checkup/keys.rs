@@ -88,6 +88,8 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
             let (mock, server) = ("http.tls.client_certificate = true", "client_certificate = true");
             one("a certificate is presented", scenario(Transport::Http, mock, server, IS_LISTED))
         }
+        // The scenarios that ask for these show by themselves whether they work.
+        SettingName::Log | SettingName::Ping => Vec::new(),
         SettingName::Disabled => {
             let steps = format!("{beside_another}\nexpect.mock = {{ other.listed = true, probe.started = false }}");
             one("a disabled server is left alone", scenario(transport, "", "enabled = false", &steps))
