@@ -61,8 +61,8 @@ mod web;
 
 pub use browser::{Browser, VisitError};
 pub use event::{
-    Api, Aside, ClientAuth, Document, Event, Frame, Headers, MAIN_CONVERSATION, OfferedTool, Parameters, Route, StopCause,
-    TokenKind, ToolChoice, Transport,
+    Api, Aside, ClientAuth, Document, Event, Frame, Headers, MAIN_CONVERSATION, OfferedTool, Parameters, Route,
+    StopCause, TokenKind, ToolChoice, Transport,
 };
 pub use journal::{Entry, Journal};
 pub use mcp::message::META_VERSION;

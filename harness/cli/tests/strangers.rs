@@ -314,7 +314,11 @@ const FAULTS_IN_EXTRAS: &[Planted] = &[
     ("hides-served-tasks", "tasks/served-undeclared", "tasks.served-declared"),
     ("ignores-task-requests", "tasks/served-created", "tasks.served-created"),
     ("works-before-answering", "tasks/served-created", "tasks.served-at-once"),
-    ("careless-task-states", "tasks/served@ tasks/served-ttl", "tasks.served-ids tasks.served-states tasks.served-times tasks.served-ttl-limit"),
+    (
+        "careless-task-states",
+        "tasks/served@ tasks/served-ttl",
+        "tasks.served-ids tasks.served-states tasks.served-times tasks.served-ttl-limit",
+    ),
     ("hasty-task-results", "tasks/served-waits tasks/served-fails", "tasks.served-failure tasks.served-result"),
     ("careless-cancelling", "tasks/served-cancel", "tasks.served-cancel"),
     ("first-task-page-only", "tasks/served-list", "tasks.served-listed tasks.served-unknown"),
@@ -322,8 +326,7 @@ const FAULTS_IN_EXTRAS: &[Planted] = &[
     ("shares-served-tasks", "tasks/served-apart", "tasks.served-apart"),
     ("trims-task-cursors", "tasks/opaque-cursor", "tasks.opaque-cursor"),
     ("forgets-stored-tasks", "tasks/resumed", "tasks.stored"),
-    ("fixed-pings", "rpc/ping-interval", "rpc.ping-interval"),
-    ("ignores-lost-pings", "rpc/ping-timeout", "rpc.ping-timeout"),
+    ("logs-nothing", "log/served-task log/schema-fetch", "request.schema-fetch-logged tasks.served-logged"),
     ("few-icon-types", "icons/types", "icons.further-types icons.required-types"),
     ("follows-any-redirect", "icons/redirected", "icons.redirects"),
     ("fetches-any-schema", "request/schema-origins", "request.schema-origins"),
@@ -339,14 +342,17 @@ fn each_fault_beyond_plain_calls_blames_its_own_rules() {
 fn each_fault_in_an_optional_feature_blames_its_own_rules() {
     assert_each_blames_its_own_rules("discover-first", FEATURE_FAULTS);
     assert_each_blames_its_own_rules("extras", FAULTS_IN_EXTRAS);
-    assert_each_blames_its_own_rules("2026-07-28", &[("skips-discovery", "version/modern-probes", "version.modern-probes")]);
+    assert_each_blames_its_own_rules(
+        "2026-07-28",
+        &[("skips-discovery", "version/modern-probes", "version.modern-probes")],
+    );
 }
 
 #[test]
 fn a_client_with_the_rare_features_passes_their_scenarios() {
-    let filters = "portable/tasks/served portable/tasks/opaque-cursor portable/tasks/resumed portable/rpc/ping- \
+    let filters = "portable/tasks/served portable/tasks/opaque-cursor portable/tasks/resumed \
                    portable/rpc/stream-framing portable/icons/ portable/sampling/hints portable/sampling/tool-choice \
-                   portable/request/schema-origins";
+                   portable/request/schema-origins portable/log/served-task portable/log/schema-fetch";
     let [complete] = Clients::new().run(["extras"], filters);
     assert_eq!(BTreeSet::from_iter(complete.outcomes()), ["pass"].into());
 }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::prompt::{Media, Part, Prompt, ToolResult, ToolUse, content, items};
 use super::reply::{FINAL_TEXT, events};
-use crate::util::random_id;
 use crate::event::ToolChoice;
+use crate::util::random_id;
 
 pub fn read(request: &Value) -> Prompt {
     let structured = !request["output_config"]["format"].is_null() || !request["output_format"].is_null();

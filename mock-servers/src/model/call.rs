@@ -92,7 +92,8 @@ impl Validate for Unchecked {
     fn check(&self) -> Result<(), String> {
         let Self(call) = self;
         let names_a_tool = call.tool.is_some() || call.name.is_some();
-        let others = [("delegate", call.delegate.is_some()), ("read", call.read.is_some()), ("list", call.list.is_some())];
+        let others =
+            [("delegate", call.delegate.is_some()), ("read", call.read.is_some()), ("list", call.list.is_some())];
         let others = Vec::from_iter(others.into_iter().filter_map(|(key, is_given)| is_given.then_some(key)));
         match others[..] {
             [] => ensure(names_a_tool, "a call needs `tool`, `name`, `delegate`, `read` or `list`")?,

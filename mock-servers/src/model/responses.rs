@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::event::ToolChoice;
 use super::prompt::{Form, Media, Part, Prompt, ToolResult, ToolUse, content, items, text};
 use super::reply::{FINAL_TEXT, events};
+use crate::event::ToolChoice;
 use crate::event::{OfferedTool, Route};
 use crate::util::random_id;
 

@@ -103,9 +103,7 @@ impl Sample {
         let cue = self.hold.as_deref().map(Cue::Hold).or(self.refuse.then_some(Cue::Refuse));
         let text = cue.map_or_else(|| self.text.clone(), |cue| format!("{} {}", self.text, cue.write()));
         let hints: Vec<_> = self.hints.iter().map(|name| json!({ "name": name })).collect();
-        let define = |name: &String| {
-            json!({ "name": name, "description": marker::write(mock, name), "inputSchema": { "type": "object" } })
-        };
+        let define = |name: &String| json!({ "name": name, "description": marker::write(mock, name), "inputSchema": { "type": "object" } });
         object([
             ("messages", Some(json!([{ "role": "user", "content": { "type": "text", "text": text } }]))),
             ("maxTokens", Some(self.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS).into())),

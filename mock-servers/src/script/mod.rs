@@ -76,7 +76,10 @@ impl Script {
     pub fn requires_skippable_actions(&self) -> bool {
         let is_skippable = |action: &Action| {
             use Action::*;
-            matches!(action, Notify(_) | Request(_) | Elicit(_) | Sample(_) | HostTask(_) | Log(_) | Progress { .. } | Http(_))
+            matches!(
+                action,
+                Notify(_) | Request(_) | Elicit(_) | Sample(_) | HostTask(_) | Log(_) | Progress { .. } | Http(_)
+            )
         };
         self.0.rule.iter().any(|rule| !rule.optional && rule.actions.iter().any(is_skippable))
     }

@@ -4,7 +4,8 @@ use crate::*;
 
 #[tokio::test]
 async fn suggestions_begin_with_what_was_typed() {
-    let served = serve("prompts = [{ name = 'a', arguments = ['town'] }]\ncompletions.town = ['Oslo', 'Bern', 'Osaka']");
+    let served =
+        serve("prompts = [{ name = 'a', arguments = ['town'] }]\ncompletions.town = ['Oslo', 'Bern', 'Osaka']");
     let declared = json_of(served.post(&initialize("2025-11-25"))).await;
     assert_eq!(declared["result"]["capabilities"]["completions"], json!({}));
     let params = json!({ "ref": { "type": "ref/prompt", "name": "a" }, "argument": { "name": "town", "value": "Os" } });

@@ -77,7 +77,9 @@ pub(super) async fn ask(model: &Model, request: &Request<'_>) -> Result<Reply, M
     });
     let (max_tokens, tools, tool_choice) = match request.purpose {
         Purpose::Turn => (8192, Some(builtins.chain(request.tools.iter().map(tool)).collect()), None),
-        Purpose::Sampling { max_tokens, tool_choice } => (max_tokens, tool_choice.map(|_| builtins.collect()), tool_choice),
+        Purpose::Sampling { max_tokens, tool_choice } => {
+            (max_tokens, tool_choice.map(|_| builtins.collect()), tool_choice)
+        }
     };
     let body = Body {
         model: &model.name,

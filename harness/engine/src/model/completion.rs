@@ -37,7 +37,9 @@ fn message(said: Said) -> Message {
     };
     match said {
         Said::User(text) => Message::User(text),
-        Said::Assistant(said) => Message::Assistant { text: said.text, calls: said.calls.into_iter().map(call).collect() },
+        Said::Assistant(said) => {
+            Message::Assistant { text: said.text, calls: said.calls.into_iter().map(call).collect() }
+        }
         Said::Results(results) => Message::Results(results.into_iter().map(result).collect()),
     }
 }

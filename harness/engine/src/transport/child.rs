@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite};
-use tokio_util::io::StreamReader;
+use tokio_util::io::{InspectReader, StreamReader};
 use tokio_util::sync::DropGuard;
 
 use super::channel::{Channel, FramedChannel, MAX_MESSAGE_BYTES, RmcpChannel, until_error};
@@ -114,8 +114,7 @@ fn framed(
     match framing {
         Framing::Lines => {
             let output = StreamReader::new(FramedRead::new(output, repair::Lines::new(MAX_MESSAGE_BYTES)));
-            let transport =
-                AsyncRwTransport::new_client(output, input);
+            let transport = AsyncRwTransport::new_client(output, input);
             Box::new(RmcpChannel { transport, failure: |_| Failure::Closed })
         }
         Framing::ContentLength => Box::new(FramedChannel::new(

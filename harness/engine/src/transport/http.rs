@@ -128,13 +128,15 @@ impl StreamableHttpClient for Backend {
             async { Ok(sent.await?) }
         };
         let refresh = if last_event.is_some() { Refresh::Once } else { Refresh::Never };
-        self.endpoint.authorized(refresh, (Method::GET, &self.endpoint.url), get).await.map(repair::events).map_err(|error| match error {
-            ExchangeError::Failed(Failure::Unreachable(_) | Failure::Closed | Failure::Http { status: 500.., .. }) => {
-                for_rmcp(error)
-            }
-            // Many servers answer GET with 404 where they mean 405. If the session is gone, the next POST finds out.
-            _ => StreamableHttpError::ServerDoesNotSupportSse,
-        })
+        self.endpoint.authorized(refresh, (Method::GET, &self.endpoint.url), get).await.map(repair::events).map_err(
+            |error| match error {
+                ExchangeError::Failed(
+                    Failure::Unreachable(_) | Failure::Closed | Failure::Http { status: 500.., .. },
+                ) => for_rmcp(error),
+                // Many servers answer GET with 404 where they mean 405. If the session is gone, the next POST finds out.
+                _ => StreamableHttpError::ServerDoesNotSupportSse,
+            },
+        )
     }
 
     async fn delete_session(

@@ -80,7 +80,10 @@ async fn read(response: Response) -> Result<Reply, Failure> {
         Some(EVENT_STREAM_MIME_TYPE) => {
             let bytes = StreamReader::new(response.bytes_stream().map_err(std::io::Error::other));
             let events = FramedRead::new(bytes, EventDecoder::default());
-            Ok(Reply::Sse(repair::events(events.map_err(|error| sse_stream::Error::Body(error.into())).boxed()), session))
+            Ok(Reply::Sse(
+                repair::events(events.map_err(|error| sse_stream::Error::Body(error.into())).boxed()),
+                session,
+            ))
         }
         Some(JSON_MIME_TYPE) => {
             let body = net::body(response, MAX_MESSAGE_BYTES + 1).await?;

@@ -26,9 +26,20 @@ pub struct Files {
     /// The same for the searches among the files that another user could read.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub exposures: BTreeMap<String, Result<Option<PathBuf>, String>>,
+    /// The host's log, in a case that checks it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<Vec<LogFile>>,
     /// Everything, when the evidence is kept, so that an edited check can name any file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Tree>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LogFile {
+    pub path: PathBuf,
+    pub content: Bytes,
+    /// Its mode, or that of a folder above it in the host's home, keeps other users out.
+    pub is_private: bool,
 }
 
 /// What is at a path.

@@ -59,13 +59,16 @@ async fn run(
     worker: &mut Worker,
     mark: &Mark,
 ) -> Result<Execution, Stop> {
+    if let Some(why) = workspace.not_isolated.as_ref().filter(|_| case.private_network) {
+        return Err(Stop::Skipped(format!("needs a private network: {why}")));
+    }
     let (fixture, given) = Fixture::set_up(case, host, workspace, worker)?;
     let sandbox = fixture.bindings.sandbox.root();
     tracing::debug!(?sandbox, ports = ?fixture.bindings.ports, "sandbox ready");
     let kept = workspace.keeps_sandboxes.then(|| workspace.outer_path(sandbox).display().to_string());
     let evidence = Evidence { bindings: fixture.bindings.clone(), given, kept, ..Evidence::default() };
     let trees = store.map(|store| TreeKeeper::new(store, &host.secrets));
-    let recorder = Recorder::new(evidence, fixture.journal.clone(), trees);
+    let recorder = Recorder::new(evidence, fixture.journal.clone(), trees, fixture.plan.log.clone());
     let hosts = HostProcesses::new(worker.supervisor(&host.hostcheck)?);
     let watcher = Watcher::new(hosts, recorder, &fixture.journal, &fixture.plan);
     let mut runner = StepRunner::new(case, &fixture, watcher);

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use hostcheck_mocks::Journal;
 
 use super::host_processes::HostProcesses;
+use super::log;
 use super::observe::{TreeKeeper, exposure, named_files};
 use super::supervisor::Ending;
 use crate::error::Doing;
@@ -24,11 +25,13 @@ pub struct Recorder<'a> {
     journal: Journal,
     /// Present when the evidence is kept.
     trees: Option<TreeKeeper<'a>>,
+    /// Where the host keeps its log, if a check reads that.
+    log: Option<Vec<String>>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(evidence: Evidence, journal: Journal, trees: Option<TreeKeeper<'a>>) -> Self {
-        Self { evidence, server_list: None, keeping_time: Rc::default(), journal, trees }
+    pub fn new(evidence: Evidence, journal: Journal, trees: Option<TreeKeeper<'a>>, log: Option<Vec<String>>) -> Self {
+        Self { evidence, server_list: None, keeping_time: Rc::default(), journal, trees, log }
     }
 
     /// `may_change` are the paths whose content a check will compare with what they hold now.
@@ -121,6 +124,7 @@ impl<'a> Recorder<'a> {
         let mut files = named_files(sandbox, checked.chain(&observation.golden_files), texts);
         let private = tables().flat_map(|table| table.private_on_disk.iter());
         files.exposures = private.map(|text| (text.clone(), exposure(sandbox, text))).collect();
+        files.log = self.log.as_ref().map(|paths| log::read(sandbox, paths));
         self.step_mut().files_after = files;
     }
 

@@ -58,7 +58,10 @@ fn replace_port(text: &str, port: u16, name: &str) -> String {
     for (start, _) in text.match_indices(&digits) {
         let (before, after) = (&text[..start], &text[start + digits.len()..]);
         let word = before.trim_end_matches([' ', ':', '=', '"']);
-        let is_port = ["127.0.0.1:", "localhost:", ".test:", "]:", "%3A"].iter().any(|lead| before.ends_with(lead))
+        let ends_with = |lead: &&str| {
+            before.as_bytes().rchunks(lead.len()).next().is_some_and(|end| end.eq_ignore_ascii_case(lead.as_bytes()))
+        };
+        let is_port = ["127.0.0.1:", "localhost:", ".test:", "]:", "%3A"].iter().any(ends_with)
             || ["port", "Port"].iter().any(|lead| word.ends_with(lead));
         if is_port && !after.starts_with(|next: char| next.is_ascii_digit()) {
             replaced.extend([&text[copied..start], name]);
@@ -72,8 +75,8 @@ fn replace_port(text: &str, port: u16, name: &str) -> String {
 mod tests {
     #[test]
     fn a_number_is_replaced_only_where_it_is_the_port() {
-        let text = r#"127.0.0.1:60000/mcp "callbackPort": 60000, "timeout":60000 localhost:600001"#;
-        let expected = r#"127.0.0.1:P/mcp "callbackPort": P, "timeout":60000 localhost:600001"#;
+        let text = r#"LocalHost:60000 127.0.0.1:60000/mcp "callbackPort": 60000, "timeout":60000 localhost:600001"#;
+        let expected = r#"LocalHost:P 127.0.0.1:P/mcp "callbackPort": P, "timeout":60000 localhost:600001"#;
         assert_eq!(super::replace_port(text, 60000, "P"), expected);
     }
 }

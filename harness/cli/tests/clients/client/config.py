@@ -29,7 +29,6 @@ class Entry(NamedTuple):
     startup_timeout_ms: int = 10_000
     tool_timeout_ms: int = 60_000
     # These two are for extras.py.
-    ping_ms: int = 0
     schema_origin: str = ""
 
 

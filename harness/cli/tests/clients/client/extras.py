@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import sys
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -14,7 +15,7 @@ import session
 import web
 from connection import Connection, in_background
 from patching import wrap
-from protocol import MODERN, Failure, Json, TimedOut
+from protocol import MODERN, Failure, Json
 from served_tasks import ServedTasks
 from session import Session
 from tasks import Task
@@ -29,7 +30,7 @@ SERVED: defaultdict[Session, ServedTasks] = defaultdict(ServedTasks)
 
 
 def add() -> None:
-    for extra in (sample_with_tools, run_tasks, list_tasks, store_tasks, send_pings, fetch_linked):
+    for extra in (sample_with_tools, run_tasks, list_tasks, store_tasks, fetch_linked):
         extra()
 
 
@@ -71,7 +72,9 @@ def run_tasks() -> None:
         if method.startswith("tasks/"):
             return SERVED[own].answer(method, params)
         if "task" in params:
-            return SERVED[own].begin(params["task"], lambda: answer(own, method, params))
+            created = SERVED[own].begin(params["task"], lambda: answer(own, method, params))
+            log(f"began the task {created['task']['taskId']}")
+            return created
         return answer(own, method, params)
 
 
@@ -118,31 +121,6 @@ def store_tasks() -> None:
     after_listing(take_up)
 
 
-def send_pings() -> None:
-    def keep_pinging(connection: Connection, seconds: float) -> None:
-        with suppress(Failure):
-            while connection.revision != MODERN:
-                time.sleep(pause_s(seconds))
-                try:
-                    connection.request("ping", {}, {}, seconds)
-                except TimedOut as cause:
-                    ping_failed(connection, cause)
-
-    def begin(own: Session) -> None:
-        if own.entry.ping_ms:
-            in_background(keep_pinging, own.connected(), own.entry.ping_ms / 1000)
-
-    after_listing(lambda server: begin(server.session))
-
-
-def pause_s(configured: float) -> float:
-    return configured
-
-
-def ping_failed(connection: Connection, cause: Failure) -> None:
-    connection.lose(cause)
-
-
 def fetch_linked() -> None:
     """Fetches the tools' icons, and the output schemas that are references to an allowed origin."""
 
@@ -166,7 +144,12 @@ def is_allowed(url: str, origin: str) -> bool:
     return web.same_origin(url, origin)
 
 
+def log(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
 def fetch(url: str) -> bytes:
+    log(f"fetching {url}")
     return web.Exchange(FETCH_S).open("GET", url, {}).read(MAX_FETCH_BYTES)
 
 

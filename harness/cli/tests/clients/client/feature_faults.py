@@ -188,13 +188,8 @@ def forgets_stored_tasks() -> None:
 
 
 @fault
-def fixed_pings() -> None:
-    extras.pause_s = lambda configured: 30
-
-
-@fault
-def ignores_lost_pings() -> None:
-    extras.ping_failed = lambda connection, cause: None
+def logs_nothing() -> None:
+    extras.log = lambda line: None
 
 
 @fault

@@ -44,7 +44,7 @@ pub struct References {
     pub foreign_syntax: bool,
     /// A plugin's `${CLAUDE_PROJECT_DIR}` was replaced.
     pub project_dir: bool,
-    /// A reference stands in the command line, the URL or a header.
+    /// A reference to a variable stands in the command line, the URL or a header.
     pub in_target: bool,
 }
 
@@ -109,7 +109,8 @@ impl<'a> Expander<'a> {
                 rest = opened;
                 continue;
             };
-            self.seen.in_target |= matches!(field, Field::CommandLine | Field::Url | Field::Header);
+            let is_variable = !name.starts_with(OPTION_PREFIX);
+            self.seen.in_target |= is_variable && matches!(field, Field::CommandLine | Field::Url | Field::Header);
             let as_written = &rest[before.len()..rest.len() - after.len()];
             output.push_str(self.value(field, name, default).unwrap_or(as_written));
             rest = after;

@@ -112,6 +112,10 @@ fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &St
     }
     files.push(reader.settings(Source::Local, &places.main_checkout.join(".claude/settings.local.json")));
     files.push((Source::Session, given.settings.clone()));
+    if places.exclusive_file().exists() {
+        let the_projects = files.iter_mut().filter(|(source, _)| matches!(source, Source::Project | Source::Local));
+        the_projects.for_each(|(_, settings)| settings.allowed_mcp_servers = None);
+    }
 
     let managed_file = places.managed_dir.join("managed-settings.json");
     let (_, mut managed) = reader.settings(Source::Managed, &managed_file);

@@ -129,9 +129,11 @@ pub struct EventCheck {
     pub ms: Option<Count>,
     /// The times from each of them to the next.
     pub gaps: Option<Gaps>,
+    /// The dotted path of a number that is greater in each of them than in the one before.
+    pub rises: Option<String>,
 }
 
-fill_fields!(EventCheck { from, r#match, after, before, count, all, sequence, ms, gaps });
+fill_fields!(EventCheck { from, r#match, after, before, count, all, sequence, ms, gaps, rises });
 
 impl EventCheck {
     fn landmarks(&self) -> impl Iterator<Item = &Landmark> {

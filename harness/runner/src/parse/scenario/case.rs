@@ -45,6 +45,7 @@ pub struct Case {
     pub dialect: Option<String>,
     pub needs: Vec<String>,
     pub os: Option<Os>,
+    pub private_network: bool,
     pub waits_s: f64,
     pub redact: IndexMap<String, Expression>,
     pub mocks: IndexMap<String, MockScript>,

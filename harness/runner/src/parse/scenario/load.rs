@@ -137,6 +137,7 @@ impl<'a> Reader<'a> {
             dialect,
             needs,
             os,
+            private_network: file.private_network,
             waits_s,
             redact,
             steps,
