@@ -104,14 +104,21 @@ impl Text {
         if explanation.servers.is_empty() {
             self.lines.push("  none".to_owned());
         }
-        explanation.servers.iter().for_each(|server| self.server(server));
+        for group in explanation.servers.chunk_by(share_their_reason) {
+            group.iter().for_each(|server| self.heading(server));
+            self.details(&group[0]);
+        }
         self.lines.push(String::new());
     }
 
-    fn server(&mut self, server: &ServerReport) {
-        let ServerReport { name, file, line, verdict, findings, fields, .. } = server;
+    fn heading(&mut self, server: &ServerReport) {
+        let ServerReport { name, file, line, verdict, .. } = server;
         let place = self.place(file, *line);
         self.lines.push(format!("  {}  {BOLD}{}{BOLD:#}  {place}", fate(Some(verdict.fate)), printable(name)));
+    }
+
+    fn details(&mut self, server: &ServerReport) {
+        let ServerReport { verdict, findings, fields, .. } = server;
         // The reason for an invalid entry is made of its errors, which follow one by one.
         if findings.iter().all(|finding| finding.kind != FindingKind::Error) {
             self.statement(&verdict.reason, verdict.rule, verdict.fix.as_deref());
@@ -135,7 +142,10 @@ impl Text {
     }
 
     fn detail(&mut self, text: &str) {
-        self.lines.push(format!("      {}", printable(text)));
+        // Reasons name files by their whole paths, which are shortened here as in `place`.
+        let text = text.replace(&format!(" {}/", self.dir.display()), " ./");
+        let text = text.replace(&format!(" {}/", self.home.display()), " ~/");
+        self.lines.push(format!("      {}", printable(&text)));
     }
 
     fn side_by_side(&mut self, claude: &Explanation, muse: &Explanation) {
@@ -146,6 +156,7 @@ impl Text {
                 row[column].get_or_insert(server.verdict.fate);
             }
         }
+        rows.retain(|_, fates| fates.iter().flatten().any(|fate| *fate != Fate::Ignored));
         if !rows.is_empty() {
             self.lines.push(format!("{BOLD}  Claude      Muse        Entry{BOLD:#}"));
         }
@@ -163,6 +174,12 @@ impl Text {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         printable(&format!("{}{line}", short.as_deref().unwrap_or(file).display()))
     }
+}
+
+/// Whether one statement will do for both of two entries that do not load.
+fn share_their_reason(a: &ServerReport, b: &ServerReport) -> bool {
+    let has_no_details = |server: &ServerReport| server.findings.is_empty() && server.fields.is_empty();
+    a.verdict == b.verdict && a.verdict.fate != Fate::Loads && has_no_details(a) && has_no_details(b)
 }
 
 /// A column of fixed width. A host does nothing with an entry in a file that it does not know.

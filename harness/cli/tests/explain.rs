@@ -210,6 +210,8 @@ fn a_file_that_cannot_be_read_is_invalid_and_the_rest_is_still_explained() {
     let both = machine.explain("");
     assert_eq!((both.code, both.fates(PROJECT_FILE)), (1, vec!["docs disabled".to_owned(); 2]));
     assert_eq!([&both.file(CLAUDE_STATE)["state"], &both.file(MUSE_SETTINGS)["state"]], ["invalid"; 2]);
+    let shown = machine.write(MUSE_SETTINGS, r#"{ "schema_version": 1.0 }"#).explain("--dialect muse").text;
+    assert!(shown.contains("expected a whole number"), "{shown}");
 }
 
 #[test]
@@ -249,7 +251,121 @@ fn near_misses_and_repeated_keys_are_listed() {
     for wrong in [json!({ "servers": { "a": { "command": "1" } } }), json!({ "a": { "command": "1" } })] {
         let explained = machine.json(PROJECT_FILE, wrong).explain("--dialect claude");
         assert_eq!((explained.code, explained.fates(PROJECT_FILE)), (1, vec!["a ignored".to_owned()]));
+        assert_eq!(machine.explain("--dialect muse").server("a")["reason"], "it is not directly under mcpServers");
     }
+}
+
+#[test]
+fn other_clients_entries_are_found_in_their_own_formats() {
+    let machine = Machine::trusting();
+    let file = |name: &str| format!("my projekt é/{name}");
+    let commented = "{ /* é\n */ \"servers\": {\n// \"old\": {},\n\"editor\": { \"url\": \"http://SECRET\", },\n} }";
+    machine.write(&file(".vscode/mcp.json"), commented);
+    machine
+        .write(&file(".codex/config.toml"), "model = 'a'\n[mcp_servers.codex]\n[mcp_servers.codex.env]\nA = 'SECRET'");
+    machine.write("home/.codex/config.toml", "# no mcp here\nmodel = 'a'");
+    let program = json!({ "command": "a" });
+    let zed = json!({ "context_servers": { "zed": program }, "agent_servers": { "agent": program } });
+    machine.json(&file(".zed/settings.json"), zed).write(&file(".roo/mcp.json"), r#"{ "mcpServers": SECRET"#);
+
+    for dialect in ["--dialect claude", "--dialect muse"] {
+        let explained = machine.explain(dialect);
+        let found: Vec<_> =
+            explained.servers().iter().map(|it| format!("{} {}", text(&it["name"]), it["line"])).collect();
+        assert_eq!(found, ["codex 2", "editor 4", "zed 3"]);
+        assert_eq!((explained.code, findings(explained.file(&file(".roo/mcp.json"))).len()), (0, 1));
+        assert!(!explained.text.contains("SECRET") && !explained.text.contains("~/.codex"), "{}", explained.text);
+    }
+}
+
+#[test]
+fn entries_of_other_clients_share_one_reason_and_a_copy_needs_no_fix() {
+    let machine = Machine::trusting();
+    let entry = json!({ "command": "a" });
+    machine.json(PROJECT_FILE, json!({ "mcpServers": { "copied": entry } }));
+    machine.json("my projekt é/.cursor/mcp.json", json!({ "mcpServers": { "a": entry, "b": entry, "copied": entry } }));
+    let shown = machine.explain("").text;
+    let expected = "  ignored     a  ./.cursor/mcp.json:3
+  ignored     b  ./.cursor/mcp.json:6
+      Claude Code does not read servers from this file [claude.scope.project]
+        fix: To use it here too, copy the entry under mcpServers in .mcp.json or ~/.claude.json.
+  ignored     copied  ./.cursor/mcp.json:9
+      Claude Code does not read servers from this file; the entry of the same name in ./.mcp.json counts \
+[claude.scope.project]\n\n";
+    assert!(shown.contains(expected), "{shown}");
+    assert!(shown.ends_with("Entry\n  loads       loads       copied  ./.mcp.json:3\n"), "{shown}");
+}
+
+#[test]
+fn the_fix_for_a_syntax_error_names_its_cause() {
+    let cases: [(&[u8], &str); 11] = [
+        ("{ \"é\": 1, // note\n}".as_bytes(), "Remove the comment"),
+        (b"{ \"a\": 1,\r\n}", "Remove the comma"),
+        (b"{ \"a\": 1\n  \"b\": 2 }", "Add the comma"),
+        (b"```json\n{}\n```", "Markdown fence"),
+        ("{ “a”: 1 }".as_bytes(), "straight double quotes"),
+        (br#"{ "a": "C:\Users" }"#, "Double each backslash"),
+        (b"{ \"a\": \"b,\n}", "Close the string"),
+        (br#"{ "a": NaN }"#, "NaN"),
+        (br#""mcpServers": {}"#, "one pair of braces"),
+        (br#"{ "a": {"#, "ends too early"),
+        (b"\xff\xfe{\0}\0", "UTF-8"),
+    ];
+    for (written, expected) in cases {
+        let machine = Machine::new();
+        let files = [PROJECT_FILE, CLAUDE_STATE, CLAUDE_SETTINGS, MUSE_SETTINGS];
+        let explained = files.iter().fold(&machine, |machine, file| machine.write(file, written)).explain("");
+        let invalid = explained.json["files"].as_array().unwrap().iter().filter(|file| file["state"] == "invalid");
+        let fixes: Vec<_> = invalid.map(|file| text(&file["findings"][0]["fix"])).collect();
+        assert!(fixes.len() == 5 && fixes.iter().all(|fix| fix.contains(expected)), "{expected}: {fixes:?}");
+    }
+}
+
+#[test]
+fn the_entries_of_a_file_with_comments_are_invalid_with_it() {
+    let machine = Machine::trusting();
+    let servers = r#"{ "a": { "command": "a" }, }"#;
+    machine.write(PROJECT_FILE, format!("// note\n{{ \"mcpServers\": {servers} }}"));
+    machine.write(MUSE_SETTINGS, format!(r#"{{ "schema_version": 1, "mcp_servers": {servers} }}"#));
+    let explained = machine.explain("");
+    assert_eq!(explained.fates(PROJECT_FILE), ["a invalid"; 2]);
+    assert_eq!(explained.fates(MUSE_SETTINGS), ["a invalid"]);
+    assert!(explained.servers().iter().all(|server| text(&server["fix"]).starts_with("Remove the comm")));
+}
+
+#[test]
+fn a_reference_in_the_syntax_of_a_shell_or_an_editor_is_found_with_its_line() {
+    let file = r#"{ "mcpServers": { "a": { "command": "a",
+  "args": ["${workspaceFolder}", "${input:SECRET}", "${CLAUDE_PLUGIN_ROOT}"],
+  "env": { "A": "$SECRET",
+    "B": "%SECRET%",
+    "C": "$5", "D": "pa$SWORD", "E": "$$F", "G": "${TOKEN}" } },
+"b": { "type": "sse", "url": "u",
+  "headers": { "A": "Bearer $SECRET" } } } }"#;
+    let machine = Machine::trusting();
+    machine.write(PROJECT_FILE, file);
+    let (claude, muse) = (machine.explain("--dialect claude"), machine.explain("--dialect muse"));
+    let (missing, syntax) = ("warning 1 claude.expand.missing", |line| format!("warning {line} claude.expand.syntax"));
+    assert_eq!(findings(claude.server("a")), [missing, missing, &syntax(3), &syntax(4), &syntax(2)]);
+    assert_eq!(findings(claude.server("b")), [syntax(7)]);
+    assert!(claude.text.contains("Only editors fill this in") && claude.text.contains("loaded as a plugin"));
+    let bare = |line| format!("warning {line} muse.expand.bare-dollar");
+    assert_eq!(findings(muse.server("a")), [&bare(3), &bare(4), "warning 2 muse.expand.env-values-only"]);
+    assert!(text(&muse.server("b")["fix"]).contains("cannot use SSE"));
+    assert!(!claude.text.contains("SECRET") && !muse.text.contains("SECRET"));
+}
+
+#[test]
+fn a_rejection_names_its_file_and_a_misspelt_one_is_found() {
+    let machine = Machine::trusting();
+    let entry = json!({ "command": "a" });
+    machine.json(PROJECT_FILE, json!({ "mcpServers": { "off": entry, "docs": entry, "wiki": entry, "Wiki": entry } }));
+    let rejected = json!({ "disabledMcpjsonServers": ["off", " Docs", "Wiki"] });
+    let explained = machine.json("my projekt é/.claude/settings.local.json", rejected).explain("--dialect claude");
+    assert!(explained.text.contains("disabledMcpjsonServers in ./.claude/settings.local.json names it"));
+    assert_eq!(explained.fates(PROJECT_FILE), ["Wiki disabled", "docs loads", "off disabled", "wiki loads"]);
+    assert_eq!(findings(explained.server("docs")), ["warning null claude.settings.approval"]);
+    assert!(findings(explained.server("wiki")).is_empty());
 }
 
 #[test]

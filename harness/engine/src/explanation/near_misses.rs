@@ -1,7 +1,11 @@
 //! Finds what people meant as a server's entry, wherever they put it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::document::Document;
 
@@ -18,10 +22,29 @@ pub(super) struct WrittenEntry {
 
 /// Files that neither dialect reads, but in which servers are often configured.
 pub fn files_of_other_clients(home: &Path, project: &Path) -> Vec<PathBuf> {
-    let in_both = [".cursor/mcp.json", ".gemini/settings.json", ".codex/config.toml", "mcp.json"];
-    let in_project = [".vscode/mcp.json", ".roo/mcp.json", "opencode.json", ".mcp.jsonc", ".mcp.local.json"];
+    let in_both = [
+        ".cursor/mcp.json",
+        ".gemini/settings.json",
+        ".qwen/settings.json",
+        ".codex/config.toml",
+        ".kiro/settings/mcp.json",
+        "mcp.json",
+    ];
+    let in_project = [
+        ".vscode/mcp.json",
+        ".vscode/settings.json",
+        ".zed/settings.json",
+        ".roo/mcp.json",
+        ".kilocode/mcp.json",
+        "opencode.json",
+        "opencode.jsonc",
+        ".mcp.jsonc",
+        ".mcp.local.json",
+    ];
     let in_home = [
         ".mcp.json",
+        ".config/zed/settings.json",
+        ".config/opencode/opencode.json",
         ".codeium/windsurf/mcp_config.json",
         ".config/Claude/claude_desktop_config.json",
         "Library/Application Support/Claude/claude_desktop_config.json",
@@ -37,6 +60,22 @@ pub(super) fn written_entries(file: &Path, document: &Document) -> Vec<WrittenEn
     let mut search = Search { document, root_holds_entries, found: Vec::new() };
     search.visit(&document.root(), &[], false);
     search.found
+}
+
+/// The entries of Codex's `config.toml`, or `None` if the text is not such a file.
+pub(super) fn toml_entries(text: &str) -> Option<Vec<WrittenEntry>> {
+    #[derive(Deserialize)]
+    struct Codex {
+        #[serde(default)]
+        mcp_servers: BTreeMap<toml::Spanned<String>, IgnoredAny>,
+    }
+    let mut names = Vec::from_iter(toml::from_str::<Codex>(text).ok()?.mcp_servers.into_keys());
+    names.sort_by_key(|name| name.span().start);
+    let entry = |name: toml::Spanned<String>| {
+        let line = text[..name.span().start].split('\n').count();
+        WrittenEntry { keys: vec!["mcp_servers".to_owned(), name.into_inner()], line, overwritten: false }
+    };
+    Some(names.into_iter().map(entry).collect())
 }
 
 struct Search<'a> {
@@ -75,7 +114,13 @@ impl Search<'_> {
     }
 }
 
-pub(super) fn is_about_servers(text: &str) -> bool {
-    let text = text.to_ascii_lowercase();
-    text.contains("mcp") || text.contains("server")
+/// Editors keep other servers in their settings too, such as Zed's `agent_servers`.
+fn is_about_servers(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    key.contains("mcp") || ["server", "servers", "context_servers"].contains(&key.as_str())
+}
+
+/// Whether a text that cannot be parsed seems to configure servers.
+pub(super) fn mentions_servers(text: &str) -> bool {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_').any(is_about_servers)
 }

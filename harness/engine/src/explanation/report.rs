@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::near_misses::{WrittenEntry, is_about_servers, written_entries};
+use super::near_misses::{WrittenEntry, mentions_servers, toml_entries, written_entries};
+use super::syntax;
 use super::types::{Explanation, Fate, FileReport, FileState, Finding, FindingKind, ServerReport, Verdict};
 use crate::document::Document;
 use crate::files::read_text;
@@ -15,7 +16,7 @@ use crate::files::read_text;
 pub struct Report {
     files: IndexMap<PathBuf, FileReport>,
     servers: Vec<ServerReport>,
-    /// `None` for a file that is not JSON.
+    /// `None` for a file that is not JSON, even without its comments.
     documents: HashMap<PathBuf, Option<Document>>,
 }
 
@@ -28,10 +29,11 @@ impl Report {
         })
     }
 
-    pub fn add_to_file(&mut self, file: &Path, finding: Finding) {
+    pub fn add_to_file(&mut self, file: &Path, mut finding: Finding) {
         let report = self.consulted(file);
         if finding.kind == FindingKind::Error {
             report.state = FileState::Invalid;
+            finding.fix = syntax::fix_for(file).map(str::to_owned).or(finding.fix);
         }
         report.findings.push(finding);
     }
@@ -57,9 +59,15 @@ impl Report {
         Some(self.document(file)?.line(keys))
     }
 
+    /// Gives each finding the line of the keys that lead to it from the entry at `entry_keys`.
+    pub fn locate(&mut self, file: &Path, entry_keys: &[String], found: Vec<(Vec<String>, Finding)>) -> Vec<Finding> {
+        found.into_iter().map(|(keys, finding)| finding.at(self.line(file, &[entry_keys, &keys].concat()))).collect()
+    }
+
     /// The value as written, or `null`.
-    pub fn value(&mut self, file: &Path, keys: &[&str]) -> Value {
-        self.document(file).and_then(|document| document.value(keys).ok()).unwrap_or_default()
+    pub fn value(&mut self, file: &Path, keys: &[impl AsRef<str>]) -> Value {
+        let keys: Vec<_> = keys.iter().map(AsRef::as_ref).collect();
+        self.document(file).and_then(|document| document.value(&keys).ok()).unwrap_or_default()
     }
 
     /// Lists those of `candidates` that configure servers although the host does not consult them.
@@ -68,15 +76,31 @@ impl Report {
             if !file.is_file() || self.is_listed(file) {
                 continue;
             }
-            let entries = self.written_entries(file);
-            let mentions_servers = || read_text(file).ok().flatten().is_some_and(|text| is_about_servers(&text));
-            if entries.is_empty() && (self.document(file).is_some() || !mentions_servers()) {
-                continue;
+            match self.written_entries(file) {
+                Some(entries) if !entries.is_empty() => {
+                    for entry in entries {
+                        self.add_unread(file, &entry, self.unless_copied(&entry, verdict));
+                    }
+                }
+                None if read_text(file).ok().flatten().is_some_and(|text| mentions_servers(&text)) => {
+                    let message = format!("{}; a syntax error also hides its entries", verdict.reason);
+                    self.add_to_file(file, Finding::warning(message, verdict.rule));
+                }
+                _ => continue,
             }
             self.consulted(file).state = FileState::Ignored;
-            for entry in entries {
-                self.add_unread(file, &entry, verdict.clone());
+        }
+    }
+
+    /// Projects keep one server in the files of several clients, and then there is nothing to mend.
+    fn unless_copied(&self, entry: &WrittenEntry, verdict: &Verdict) -> Verdict {
+        let counts = |server: &&ServerReport| !matches!(server.verdict.fate, Fate::Ignored | Fate::Shadowed);
+        match self.servers.iter().filter(counts).find(|server| Some(&server.name) == entry.keys.last()) {
+            Some(copy) => {
+                let reason = format!("{}; the entry of the same name in {} counts", verdict.reason, copy.file);
+                Verdict::new(verdict.fate, reason, verdict.rule)
             }
+            None => verdict.clone(),
         }
     }
 
@@ -91,22 +115,20 @@ impl Report {
         let consulted = self.files.iter().filter(|(_, report)| report.state != FileState::Ignored);
         let consulted: Vec<_> = consulted.map(|(file, _)| file.clone()).collect();
         for file in consulted {
-            for entry in self.written_entries(&file) {
+            let lost = Verdict::of_errors(&self.files[&file].findings);
+            let is_unreadable = lost.is_some() && syntax::fix_for(&file).is_some();
+            for entry in self.written_entries(&file).unwrap_or_default() {
+                let lost_with_its_file = lost.clone().filter(|_| is_unreadable || entry.keys[0] == "mcpServers");
                 let verdict = match taken.get(&(file.to_string_lossy().into_owned(), entry.keys.clone())) {
                     Some(_) if !entry.overwritten => continue,
                     Some(rule) => overwritten(rule),
                     None if entry.overwritten => overwritten(unread(&file, &entry.keys).rule),
-                    None => self.lost_with_its_file(&file, &entry).unwrap_or_else(|| unread(&file, &entry.keys)),
+                    None => lost_with_its_file.unwrap_or_else(|| unread(&file, &entry.keys)),
                 };
                 self.add_unread(&file, &entry, verdict);
             }
         }
         Explanation { files: self.files.into_values().collect(), servers: self.servers }
-    }
-
-    /// The verdict on an entry that stands in the right place of an invalid file.
-    fn lost_with_its_file(&self, file: &Path, entry: &WrittenEntry) -> Option<Verdict> {
-        Verdict::of_errors(&self.files[file].findings).filter(|_| entry.keys[0] == "mcpServers")
     }
 
     /// Whether the file is listed, be it under another name: people link one client's file to another's.
@@ -121,12 +143,19 @@ impl Report {
         self.add_server(ServerReport { line: Some(entry.line), ..server });
     }
 
-    fn written_entries(&mut self, file: &Path) -> Vec<WrittenEntry> {
-        self.document(file).map(|document| written_entries(file, document)).unwrap_or_default()
+    /// `None` if the file cannot be parsed.
+    fn written_entries(&mut self, file: &Path) -> Option<Vec<WrittenEntry>> {
+        if file.extension().is_some_and(|extension| extension == "toml") {
+            return toml_entries(&read_text(file).ok()??);
+        }
+        self.document(file).map(|document| written_entries(file, document))
     }
 
     fn document(&mut self, file: &Path) -> Option<&Document> {
-        let read = || Document::parse(read_text(file).ok()??).ok();
+        let read = || {
+            let text = read_text(file).ok()??;
+            Document::parse(&text).ok().or_else(|| Document::parse(syntax::without_comments(&text)?).ok())
+        };
         self.documents.entry(file.to_owned()).or_insert_with(read).as_ref()
     }
 }

@@ -43,7 +43,7 @@ pub struct ServerReport {
     pub(super) keys: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Verdict {
     pub fate: Fate,
     pub reason: String,

@@ -1,16 +1,19 @@
 //! The loader's problems with their rules and fixes, and what the host itself does not report.
 
+use serde_json::{Value, json};
+
 use super::verdicts::rule_of;
 use crate::claude::config::diagnostic::Problem;
 use crate::claude::config::endpoint::normal_url;
 use crate::claude::config::entry::Target;
+use crate::claude::config::expand::{Env, expand};
 use crate::claude::config::layer::ConfiguredServer;
 use crate::claude::config::names::BadName;
-use crate::claude::config::parse::Invalid;
+use crate::claude::config::parse::{Invalid, parse};
 use crate::claude::config::places::Places;
 use crate::claude::config::precedence::{Config, Outcome, Resolution};
 use crate::claude::config::source::Source;
-use crate::explanation::Finding;
+use crate::explanation::{Finding, shell_references};
 
 pub fn of_problem(problem: &Problem, source: Source) -> Finding {
     let text = problem.to_string();
@@ -19,9 +22,12 @@ pub fn of_problem(problem: &Problem, source: Source) -> Finding {
     let warning = |rule, fix: &str| Finding::warning(message, rule).fix(fix);
     match problem {
         Problem::Unreadable { line, .. } => {
-            error(rule_of(source), "Mend the file. JSON allows no comments and no trailing commas.").at(*line)
+            error(rule_of(source), "Give the value the type that is expected.").at(*line)
         }
-        Problem::WrongRootKey(_) => error("claude.file.root-key", r#"Write { "mcpServers": { "NAME": { ... } } }."#),
+        Problem::WrongRootKey(_) => error(
+            "claude.file.root-key",
+            r#"Write { "mcpServers": { "NAME": { ... } } }. Only an installed plugin may leave out the wrapper."#,
+        ),
         Problem::Misplaced => warning("claude.scope.project", "Move the entries."),
         Problem::BadMatcher(_) => warning("claude.settings.policy", r#"Write it as in { "serverName": "NAME" }."#),
         Problem::Repeated(_) => warning("mcp.config.repeated-name", "Rename or remove one of them."),
@@ -33,11 +39,15 @@ pub fn of_problem(problem: &Problem, source: Source) -> Finding {
             error("claude.entry.command", "Write an object with a command or a url.")
         }
         Problem::Entry(Invalid::UrlWithoutType { .. }) => {
-            error("claude.type.url-without-type", r#"Add "type": "streamable-http", which Muse Code takes too."#)
+            error("claude.type.url-without-type", r#"To suit Muse Code too, write "http" as "streamable-http"."#)
         }
         Problem::Entry(Invalid::Missing(field)) => error(
             rule_of_field(field),
             r#"Add it. A program needs "command"; a remote server needs "type" and "url", not serverUrl or httpUrl."#,
+        ),
+        Problem::Entry(Invalid::Field { keys, .. }) if keys[0] == "type" => error(
+            "claude.type.unknown",
+            r#"Write "stdio" for a command, and "http" for a url unless the server speaks only SSE or WebSocket."#,
         ),
         Problem::Entry(Invalid::Field { keys, .. }) => error(rule_of_field(&keys[0]), "Give the field such a value."),
         Problem::WrongSource(_) => error("claude.type.unknown", "Use stdio, http, sse or ws."),
@@ -45,10 +55,7 @@ pub fn of_problem(problem: &Problem, source: Source) -> Finding {
         Problem::UnsetOptions(_) => error("claude.plugin.required-option", "Set the option in pluginConfigs."),
         Problem::UndeclaredOptions(_) => error("claude.plugin.options", "Declare the option in the manifest."),
         Problem::Blocked(_) => warning("claude.settings.policy", "Change that list."),
-        Problem::MissingVariables(_) => warning(
-            "claude.expand.missing",
-            "The reference is passed on as written. Set the variable, or write ${NAME:-default}.",
-        ),
+        Problem::MissingVariables(names) => warning("claude.expand.missing", fix_for_missing(&names[0])),
         Problem::Whitespace(_) => warning("claude.expand.whitespace", "Remove it; it is passed on as written."),
         Problem::IgnoredFields(fields) => warning("claude.entry.other-fields", fix_for_ignored(&fields[0])),
         Problem::UntrustedHelper => warning("claude.helper.trust", "Start claude here and trust the workspace."),
@@ -66,13 +73,16 @@ pub fn in_entry(problem: &Problem, source: Source) -> Vec<(Vec<String>, Finding)
             let keys = |field: &String| field.split('.').map(str::to_owned).collect();
             fields.iter().map(|field| (keys(field), of_problem(&alone(field), source))).collect()
         }
+        Problem::MissingVariables(names) => {
+            let alone = |name: &String| Problem::MissingVariables(vec![name.clone()]);
+            names.iter().map(|name| (Vec::new(), of_problem(&alone(name), source))).collect()
+        }
         _ => vec![(Vec::new(), of_problem(problem, source))],
     }
 }
 
 fn rule_of_field(field: &str) -> &'static str {
     match field {
-        "type" => "claude.type.unknown",
         "command" => "claude.entry.command",
         "args" => "claude.entry.args",
         "env" => "claude.entry.env",
@@ -84,16 +94,59 @@ fn rule_of_field(field: &str) -> &'static str {
     }
 }
 
+fn fix_for_missing(variable: &str) -> &'static str {
+    match variable {
+        "workspaceFolder" | "workspaceRoot" | "userHome" => {
+            "Only editors fill this in; here it is passed on as written. Write a relative path, or use ${HOME}."
+        }
+        "CLAUDE_PLUGIN_ROOT" | "CLAUDE_PLUGIN_DATA" => {
+            "It has a value only once this folder is loaded as a plugin; in a project it is passed on as written."
+        }
+        _ => "The reference is passed on as written. Set the variable, or write ${NAME:-default}.",
+    }
+}
+
 fn fix_for_ignored(field: &str) -> &'static str {
     match field {
         "disabled" | "enabled" => "It does not turn the server off; /mcp does.",
         "cwd" => "The server starts in the folder in which claude was started.",
-        "transport" => "Write type.",
-        "environment" => "Write env.",
+        "transport" => "Rename the field to type.",
+        "environment" => "Rename the field to env.",
         "env" => "A remote server has no environment; use headers.",
         "tool_timeout_sec" => "Write timeout, in milliseconds.",
         "autoApprove" | "alwaysAllow" => "Allow tools under permissions in the settings.",
         _ => "Remove the field, unless another client reads this file.",
+    }
+}
+
+/// Warnings about fields that the host takes without a word, each with the keys that lead to it in `written`.
+pub fn doubtful_fields(entry: &Resolution, written: &Value) -> Vec<(Vec<String>, Finding)> {
+    let Some(server) = &entry.server else { return Vec::new() };
+    let (fields, members): (&[&str], _) = match server.entry.target {
+        Target::Process(_) => (&["command", "args", "env"], "env"),
+        Target::Remote(_) | Target::InProcess(_) => (&["url", "headers"], "headers"),
+    };
+    let mut found = shell_references(written, members, "claude.expand.syntax");
+    for &field in
+        fields.iter().filter(|&&field| server.references.foreign_syntax && has_foreign_syntax(&written[field]))
+    {
+        let message = format!("{field} has a ${{...}} that is not a variable's name, and is passed on as written");
+        let fix = "Write ${NAME} or ${NAME:-default}. Only editors know ${env:NAME} and ${input:ID}.";
+        found.push((vec![field.to_owned()], Finding::warning(message, "claude.expand.syntax").fix(fix)));
+    }
+    if server.entry.options.timeout.is_some() && server.entry.options.call_limit().is_none() {
+        let warning = Finding::warning("a timeout below 1000 has no effect", "claude.timeout.below-minimum");
+        found.push((vec!["timeout".to_owned()], warning.fix("Give it in milliseconds.")));
+    }
+    found
+}
+
+/// The loader tells this only of a whole entry, so each string is put to it as an entry of its own.
+fn has_foreign_syntax(value: &Value) -> bool {
+    match value {
+        Value::Array(elements) => elements.iter().any(has_foreign_syntax),
+        Value::Object(members) => members.values().any(has_foreign_syntax),
+        text => parse(&json!({ "command": text })).is_ok_and(|(it, _)| expand(&it, &Env::new(), None).1.foreign_syntax),
     }
 }
 
@@ -105,14 +158,6 @@ pub fn unreported(entry: &Resolution, config: &Config, places: &Places) -> Vec<F
     for name in &references.blanked {
         let message = format!("${{{name}}} reads as empty in url and headers, because it names a credential");
         found.push(Finding::warning(message, "claude.expand.credentials").fix("Use a variable of another name."));
-    }
-    if references.foreign_syntax {
-        let message = "a ${...} is no reference to a variable, and is passed on as written";
-        found.push(Finding::warning(message, "claude.expand.syntax").fix("Write ${NAME} or ${NAME:-default}."));
-    }
-    if server.entry.options.timeout.is_some() && server.entry.options.call_limit().is_none() {
-        let warning = Finding::warning("a timeout below 1000 has no effect", "claude.timeout.below-minimum");
-        found.push(warning.fix("Give it in milliseconds."));
     }
     if config.conflicts.contains_key(&server.name) {
         let message = "another scope gives this name another command or URL";

@@ -1,16 +1,17 @@
 //! `hostcheck explain` for Claude Code: the loader's findings, without a sandbox and so without a way to write.
 
+mod approvals;
 mod findings;
 mod verdicts;
 
 use std::path::{Path, PathBuf};
 
+use self::approvals::Approvals;
 use super::config::load::{Given, Loaded, load, process_env};
 use super::config::places::{MANAGED_DIR, PROJECT_FILE, Places};
-use super::config::precedence::Resolution;
 use super::config::reader::unreadable;
 use super::config::source::Source;
-use crate::explanation::{Explanation, Fate, Finding, Report, Verdict, files_of_other_clients};
+use crate::explanation::{Explanation, Fate, Report, Verdict, files_of_other_clients};
 
 /// Where the real host looks for what an organization manages, on this system.
 const SYSTEM_MANAGED_DIR: &str =
@@ -36,14 +37,19 @@ pub fn explain(home: &Path, cwd: PathBuf, managed_dir: Option<&Path>) -> Explana
         let finding = findings::of_problem(&diagnostic.problem, diagnostic.origin.source);
         report.add_to_file(diagnostic.origin.location.as_ref(), finding);
     }
+    let approvals = Approvals::read(&mut report, &consulted, &places);
     for entry in &config.entries {
         let file = Path::new(&entry.origin.location);
-        let mut found = located_problems(&mut report, entry);
-        let mut verdict = Verdict::of_errors(&found).unwrap_or_else(|| verdicts::of(entry, &config));
+        let problems = entry.problems.iter().flat_map(|problem| findings::in_entry(problem, entry.origin.source));
+        let mut found = report.locate(file, &entry.keys, problems.collect());
+        let mut verdict = Verdict::of_errors(&found).unwrap_or_else(|| verdicts::of(entry, &config, &approvals));
         if state_error.is_some() && verdict.fate != Fate::Invalid {
             let reason = format!("Claude Code does not start while {} is invalid", places.state_file.display());
             verdict = Verdict::new(Fate::Disabled, reason, "claude.scope.user").fix("Mend that file.");
         }
+        let doubtful = findings::doubtful_fields(entry, &report.value(file, &entry.keys));
+        found.extend(report.locate(file, &entry.keys, doubtful));
+        found.extend(approvals.misspellings(entry, &config));
         found.extend(findings::unreported(entry, &config, &places));
         let mut server = report.server(&entry.name, file, &entry.keys, verdict);
         server.findings = found;
@@ -57,15 +63,6 @@ pub fn explain(home: &Path, cwd: PathBuf, managed_dir: Option<&Path>) -> Explana
     }
     report.add_near_misses(&near_misses(home, &places), &verdicts::in_another_file());
     report.finish(|file, keys| shut_out.clone().unwrap_or_else(|| verdicts::unread(file, keys, &places)))
-}
-
-fn located_problems(report: &mut Report, entry: &Resolution) -> Vec<Finding> {
-    let mut found = Vec::new();
-    for (keys, finding) in entry.problems.iter().flat_map(|problem| findings::in_entry(problem, entry.origin.source)) {
-        let line = report.line(entry.origin.location.as_ref(), &[&entry.keys[..], &keys].concat());
-        found.push(finding.at(line));
-    }
-    found
 }
 
 fn near_misses(home: &Path, places: &Places) -> Vec<PathBuf> {

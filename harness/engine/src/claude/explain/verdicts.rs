@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
+use super::approvals::{Approvals, RULE as APPROVAL};
 use crate::claude::config::layer::{Hold, PluginState};
 use crate::claude::config::places::Places;
 use crate::claude::config::precedence::{Config, Outcome, Resolution};
 use crate::claude::config::source::Source;
 use crate::explanation::{Fate, Verdict};
 
-const APPROVAL: &str = "claude.settings.approval";
-
-pub fn of(entry: &Resolution, config: &Config) -> Verdict {
+pub fn of(entry: &Resolution, config: &Config, approvals: &Approvals) -> Verdict {
     match &entry.outcome {
         Outcome::Chosen => chosen(entry),
         Outcome::Invalid => unreachable!("an invalid entry has errors, which give its verdict"),
@@ -30,8 +29,8 @@ pub fn of(entry: &Resolution, config: &Config) -> Verdict {
             };
             Verdict::new(Fate::Unapproved, format!("{reason}; only claude -p starts it unasked"), APPROVAL).fix(fix)
         }
-        Outcome::Rejected => Verdict::new(Fate::Disabled, "disabledMcpjsonServers names it", APPROVAL)
-            .fix("Take it out of that list in the settings."),
+        Outcome::Rejected => Verdict::new(Fate::Disabled, approvals.rejection(&entry.name), APPROVAL)
+            .fix("Take it out of that list, which outranks any approval."),
         Outcome::Blocked(blocked) => Verdict::new(Fate::Disabled, blocked.to_string(), "claude.settings.policy")
             .fix("Change that list, or ask whoever manages the settings."),
         Outcome::PluginNotLoaded(PluginState::Broken) => {
@@ -93,7 +92,7 @@ pub fn shut_out(places: &Places) -> Option<Verdict> {
 
 pub fn in_another_file() -> Verdict {
     Verdict::new(Fate::Ignored, "Claude Code does not read servers from this file", "claude.scope.project")
-        .fix("Move the entry under mcpServers in .mcp.json or ~/.claude.json.")
+        .fix("To use it here too, copy the entry under mcpServers in .mcp.json or ~/.claude.json.")
 }
 
 /// For an entry that the loader passed over in a file that it read.

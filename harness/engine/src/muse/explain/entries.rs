@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::advice::rule_and_fix;
-use crate::explanation::{Fate, FieldOrigin, Finding, Report, Verdict};
+use crate::explanation::{Fate, FieldOrigin, Finding, Report, Verdict, shell_references};
 use crate::json::shown_key;
 use crate::muse::config::Config;
 use crate::muse::config::entry::Transport;
@@ -85,7 +85,7 @@ pub fn add(report: &mut Report, config: &Config, layer: &Layer, context: &Contex
         };
 
         let keys = [layer.key.to_owned(), name.clone()];
-        findings.extend(unexpanded_references(config, layer, name));
+        findings.extend(report.locate(&layer.file, &keys, unexpanded_references(config, layer, name)));
         if is_settings {
             findings.extend(losses(report, &layer.file, &keys));
         }
@@ -143,8 +143,8 @@ fn field_origins(report: &mut Report, config: &Config, name: &str) -> Vec<FieldO
     paths.into_iter().map(origin).collect()
 }
 
-/// A warning for each field from `layer` that looks as if it used a variable.
-fn unexpanded_references(config: &Config, layer: &Layer, name: &str) -> Vec<Finding> {
+/// A warning for each field from `layer` that looks as if it used a variable, with the keys that lead to it.
+fn unexpanded_references(config: &Config, layer: &Layer, name: &str) -> Vec<(Vec<String>, Finding)> {
     let Ok(index) = config.servers.binary_search_by(|server| server.name.as_str().cmp(name)) else { return Vec::new() };
     let fields: &[&str] = match config.servers[index].transport {
         Transport::Stdio(_) => &["command", "args", "cwd"],
@@ -154,16 +154,20 @@ fn unexpanded_references(config: &Config, layer: &Layer, name: &str) -> Vec<Find
         let is_from_here = config.supplier(name, &[(**field).to_owned()]).file == layer.file;
         is_from_here && layer.servers[name].get(**field).is_some_and(|value| value.to_string().contains("${"))
     };
-    let warning = |field| {
-        Finding::warning(format!("a ${{...}} in `{field}` is used as written"), "muse.expand.env-values-only")
-            .fix("Only the values of env are expanded; write the value out, or pass it through env.")
+    let warning = |&field: &&str| {
+        let message = format!("a ${{...}} in `{field}` is used as written");
+        let fix = "Only the values of env are expanded; write the value out, or pass it through env.";
+        (vec![field.to_owned()], Finding::warning(message, "muse.expand.env-values-only").fix(fix))
     };
-    fields.iter().filter(has_reference).map(warning).collect()
+    let mut found = shell_references(&layer.servers[name], "env", "muse.expand.bare-dollar");
+    found.retain(|(keys, _)| config.supplier(name, keys).file == layer.file);
+    found.extend(fields.iter().filter(has_reference).map(warning));
+    found
 }
 
 /// What the next rewrite of the settings drops from the entry that `keys` lead to.
 fn losses(report: &mut Report, file: &Path, keys: &[String; 2]) -> Vec<Finding> {
-    let written = report.value(file, &[&keys[0], &keys[1]]);
+    let written = report.value(file, keys);
     let mut losses = Vec::new();
     for (field, value) in written.as_object().into_iter().flatten().filter(|(field, value)| !survives(field, value)) {
         let effect = match field.as_str() {

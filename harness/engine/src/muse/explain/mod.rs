@@ -52,13 +52,19 @@ pub fn explain(home: &Path, cwd: PathBuf) -> Explanation {
     }
     add_plugins(&mut report, places, settings.as_ref(), actual, &context);
 
-    let elsewhere = Verdict::new(Fate::Ignored, "Muse Code does not read servers from there", "muse.project.loaded");
-    let elsewhere = elsewhere.fix("Move the entry under mcpServers in .mcp.json or in Muse Code's settings.json.");
+    let elsewhere =
+        Verdict::new(Fate::Ignored, "Muse Code does not read servers from this file", "muse.project.loaded");
+    let elsewhere =
+        elsewhere.fix("To use it here too, copy the entry under mcpServers in .mcp.json or Muse Code's settings.");
     report.add_near_misses(&near_misses(home, places), &elsewhere);
     report.finish(|file, keys| {
         if file == settings_file && keys[0] == LEGACY_SERVERS {
             let reason = "the file also has mcpServers, or the entry is null";
             return Verdict::new(Fate::Invalid, reason, "muse.legacy.both-root-keys").fix("Keep only mcpServers.");
+        }
+        if file == settings_file || file.ends_with(PROJECT_FILE) {
+            return Verdict::new(Fate::Ignored, "it is not directly under mcpServers", "muse.project.root-keys")
+                .fix("Put the entry under the key mcpServers, spelt exactly so.");
         }
         elsewhere.clone()
     })
@@ -81,6 +87,7 @@ fn settings_error(error: &Error) -> Finding {
         Error::SchemaVersion { .. } => ("schema_version is not 1".to_owned(), None),
         other => (other.to_string(), None),
     };
+    let cause = cause.replace("expected u64", "expected a whole number, with no point or quotes,");
     let rule = match error {
         Error::SchemaVersion { .. } => "muse.settings.schema-version-value",
         _ => "muse.settings.schema-version-missing",
