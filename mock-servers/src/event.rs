@@ -6,8 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::script::network::TlsVersion;
-
 /// HTTP headers by lower-case name. Repeated headers are joined with `, `.
 pub type Headers = BTreeMap<String, String>;
 
@@ -260,6 +258,14 @@ pub enum Api {
 pub enum Document {
     Resource,
     Server,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum TlsVersion {
+    #[serde(rename = "1.2")]
+    V1_2,
+    #[serde(rename = "1.3")]
+    V1_3,
 }
 
 /// How a client proves itself to the token endpoint.

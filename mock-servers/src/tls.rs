@@ -9,7 +9,8 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 
-use crate::script::network::{Certificate, TlsOptions, TlsVersion};
+use crate::event::TlsVersion;
+use crate::script::network::{Certificate, TlsOptions};
 
 /// A name that no resolver knows. The mock proxy and the stand-in browser take it for 127.0.0.1.
 pub const PROXIED_NAME: &str = "mcp.hostcheck.test";

@@ -20,8 +20,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 use url::{Host, Url, form_urlencoded};
 
-use crate::event::{Event, Headers, Parameters};
-use crate::script::network::TlsVersion;
+use crate::event::{Event, Headers, Parameters, TlsVersion};
 use crate::tasks::{Stream, TaskGroup};
 use crate::tls::PROXIED_NAME;
 use crate::util::MAX_MESSAGE;

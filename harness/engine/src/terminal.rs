@@ -1,12 +1,10 @@
 //! The person's side: typed lines, Ctrl-C, and text that is safe to print.
 
-use std::io::{self, BufRead, IsTerminal};
+use std::io::{self, BufRead};
 use std::sync::LazyLock;
 
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use tokio::sync::{Mutex, mpsc, watch};
-
-use crate::model::Message;
 
 /// A thread does the reading, because a blocked read of stdin cannot be cancelled.
 static LINES: LazyLock<Mutex<mpsc::Receiver<String>>> = LazyLock::new(|| {
@@ -84,16 +82,6 @@ impl Interrupts {
     /// Passes a SIGINT to the living `Interrupts`. Returns false if there is none.
     pub(crate) fn deliver() -> bool {
         INTERRUPTS.send(()).is_ok()
-    }
-}
-
-/// A line for each call in the message, so that a person sees what runs. A script on a pipe gets only the answer.
-pub fn call_notices(message: &Message) -> Vec<String> {
-    match message {
-        Message::Assistant { calls, .. } if io::stdout().is_terminal() => {
-            calls.iter().map(|call| format!("Calling {}", call.name)).collect()
-        }
-        _ => Vec::new(),
     }
 }
 

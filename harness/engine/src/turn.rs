@@ -1,6 +1,7 @@
 //! One turn: ask the model, approve and run its calls, and repeat until it answers in text.
 
 use std::collections::HashSet;
+use std::io::{self, IsTerminal};
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -15,6 +16,16 @@ use crate::model::{
 use crate::naming::{Catalog, Naming, Registered, ToolNames};
 use crate::output::{Block, Output};
 use crate::schema;
+
+/// A line for each call in the message, so that a person sees what runs. A script on a pipe gets only the answer.
+pub fn call_notices(message: &Message) -> Vec<String> {
+    match message {
+        Message::Assistant { calls, .. } if io::stdout().is_terminal() => {
+            calls.iter().map(|call| format!("Calling {}", call.name)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
 
 /// The history and the tool names, which are all that a resumed session needs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

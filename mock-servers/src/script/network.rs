@@ -1,7 +1,9 @@
 //! The tables `http.tls` and `http.proxy` of a script.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
+use crate::event::TlsVersion;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -12,14 +14,6 @@ pub struct TlsOptions {
     pub certificate: Certificate,
     /// Refuse a client that has no certificate from the authority.
     pub client_certificate: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum TlsVersion {
-    #[serde(rename = "1.2")]
-    V1_2,
-    #[serde(rename = "1.3")]
-    V1_3,
 }
 
 /// The certificate that a mock presents.

@@ -6,7 +6,8 @@ use super::error::Error;
 use super::host::Host;
 use super::permissions::Approver;
 use super::session::Session;
-use crate::terminal::{Input, Interrupts, call_notices};
+use crate::terminal::{Input, Interrupts};
+use crate::turn::call_notices;
 
 const PROMPT: &str = "claude> ";
 

@@ -15,8 +15,7 @@ use crate::json::Json;
 use crate::model::{Message, ToolCall, ToolDefinition};
 use crate::naming::{Catalog, Registered};
 use crate::output::Output;
-use crate::terminal::call_notices;
-use crate::turn::Policy;
+use crate::turn::{Policy, call_notices};
 
 const READ_RESOURCE: &str = "read_mcp_resource";
 const GET_PROMPT: &str = "get_mcp_prompt";
