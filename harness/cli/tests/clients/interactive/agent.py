@@ -102,9 +102,9 @@ def stop_turns_of(agent: Agent) -> None:
     """Ends an interrupted turn before its next request to the model."""
     complete = model.complete
 
-    def complete_unless_interrupted(messages: list[Json], offered: model.Offer) -> Json:
+    def complete_unless_interrupted(messages: list[Json], offered: model.Offer, own: list[Json]) -> Json:
         if agent.is_interrupted:
             raise Interrupted
-        return complete(messages, offered)
+        return complete(messages, offered, own)
 
     model.complete = complete_unless_interrupted
