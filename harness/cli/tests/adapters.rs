@@ -102,6 +102,13 @@ fn the_check_names_a_wrong_path_a_misspelled_key_and_a_wrong_command() {
 }
 
 #[test]
+fn the_check_names_scopes_that_are_not_asked_for_and_a_removal_that_removes_nothing() {
+    let changes = "setting.scopes.entry.oauth = { scopes = 'one', scope = '{{scopes}}' }\n\
+                   command.remove.args = ['--version']";
+    assert_eq!(keys_without_effect("engine-claude", changes), ["setting.scopes", "command.remove"]);
+}
+
+#[test]
 fn the_check_names_milliseconds_in_a_field_of_seconds_and_not_what_builds_on_a_broken_key() {
     let changes = "setting.tool_timeout.entry.tool_timeout_sec = '{{ms}}'\n\
                    setting.startup_timeout.entry.startup_timeout_sec = '{{ms}}'\n\

@@ -11,7 +11,8 @@ fn client(format: &str, shape: &str, fault: &str) -> Folder {
          features = ['config.skips-bad-entry', 'scope.project-wins', 'scope.replaces-entry']\n"
     );
     adapter += "command.add_stdio.args = ['add', '{{server}}', '{{command}}', '{{env_flags}}']\n\
-                command.add_stdio.env_flag = ['{{name}}={{value}}']";
+                command.add_stdio.env_flag = ['{{name}}={{value}}']\n\
+                command.remove.args = ['remove', '{{server}}']";
     for (scope, place) in [("user", "{{home}}"), ("project", "{{project}}")] {
         adapter +=
             &format!("\nscope.{scope} = {{ path = '{place}/.client.{format}', key = ['mcp'], shape = '{shape}' }}");
@@ -92,6 +93,14 @@ fn the_scenarios_work_on_a_yaml_map() {
 #[test]
 fn the_scenarios_work_on_a_yaml_list() {
     the_scenarios_tell_clients_apart("yaml", "list");
+}
+
+#[test]
+fn a_removal_must_be_saved_and_spare_the_other_servers() {
+    all_end_in("pass", &client("toml", "list", ""), &["save/remove"]);
+    all_end_in("pass", &client("json", "map", ""), &["save/remove"]);
+    all_end_in("fail", &client("json", "map", "unsaved-removal"), &["save/remove"]);
+    all_end_in("fail", &client("json", "map", "removes-all"), &["save/remove"]);
 }
 
 #[test]

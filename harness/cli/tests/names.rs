@@ -31,6 +31,8 @@ fn a_typo_that_would_keep_a_check_from_failing_is_refused() {
         ("expect.model = {}".into(), "say what to check of the model"),
         ("[[step]]\nrelease = 'gate'".into(), "nothing waits for the barrier `gate`"),
         ("[[step]]\nlogout = 'doc'".into(), "no `[server.doc]`; did you mean `docs`"),
+        ("[[step]]\nremove = 'doc'".into(), "no `[server.doc]`; did you mean `docs`"),
+        ("[server.own]\nmock = 'docs'\nscope = 'project'\n[[step]]\nremove = 'own'".into(), "of the user scope"),
         ("[[step]]\nwrite = { path = 'a', text = '' }\nexpect.output.lacks = 'x'".into(), "addresses no process"),
         ("[server.other]\nmock = 'docs'\ndeny = ['ecoh']".into(), "no tool `ecoh`"),
     ] {

@@ -23,7 +23,7 @@ fn with_keys(keys: &str) -> Folder {
 #[test]
 fn a_correct_interactive_client_passes_on_its_screen_and_over_acp() {
     let areas = "portable/screen/ portable/session/ portable/elicitation/ portable/approval/ portable/log/";
-    assert_eq!(run_on(&Folder::with_clients(), "interactive", areas), (BTreeSet::new(), 72));
+    assert_eq!(run_on(&Folder::with_clients(), "interactive", areas), (BTreeSet::new(), 74));
 }
 
 #[test]
@@ -65,6 +65,9 @@ fn each_planted_fault_is_blamed_on_its_own_rule() {
         ("starts-before-trust", "screen/trust", "mcp.screen.trust"),
         ("ignores-distrust", "screen/distrust", "mcp.screen.trust"),
         ("never-reconnects", "screen/reconnect", "mcp.screen.reconnect"),
+        ("dies-when-narrow", "screen/resize", "mcp.screen.resize"),
+        ("reloads-nothing", "session/reload", "mcp.session.reload"),
+        ("loses-servers-at-reload", "session/reload", "mcp.session.reload"),
         ("passes-escapes", "screen/escapes", "mcp.screen.escapes"),
         ("passes-escapes", "screen/escapes-in-form", "mcp.screen.escapes"),
         ("drops-arguments", "screen/prompt", "mcp.prompts.used"),
@@ -232,6 +235,30 @@ expect.screen.contains = '033OA001x033[200~hi033[201~'
 expect.whole_run = true"#;
     let folder = Folder::new();
     folder.client(SHOWS_KEYS).scenario("listed", LISTS_TOOLS.replace("turn = {}", steps)).run("").exits(0);
+}
+
+#[test]
+fn a_resized_terminal_signals_the_host_and_has_the_new_size() {
+    let steps = "run = []\nterminal = true\nuntil.screen.contains = 'waiting'\n\
+                 [[step]]\nresize = { columns = 30, rows = 7 }\n\
+                 until.screen.contains = 'now 7 30'\nexpect.whole_run = true";
+    let folder = Folder::new();
+    folder.client("talk; trap 'echo now $(stty size)' WINCH; echo waiting; while :; do sleep 0.1; done");
+    folder.scenario("listed", LISTS_TOOLS.replace("turn = {}", steps)).run("").exits(0).says("1 passed");
+}
+
+#[test]
+fn a_resize_needs_a_terminal_and_a_size_that_it_can_have() {
+    for (start, columns, cause) in [
+        ("turn = {}", 30, "the host may have no terminal"),
+        ("open = {}", 30, "the host may have no terminal"),
+        ("open.screen = true", 1, "a terminal has 2 to 1000 columns"),
+    ] {
+        let steps = format!("{start}\n[[step]]\nresize = {{ columns = {columns}, rows = 7 }}");
+        let folder = Folder::new();
+        folder.scenario("listed", LISTS_TOOLS.replace("turn = {}", &steps));
+        folder.run("").exits(2).says(cause).says("listed.toml:");
+    }
 }
 
 #[test]

@@ -57,6 +57,17 @@ fn a_host_with_only_a_metadata_document_is_tested() {
 }
 
 #[test]
+fn a_host_that_ignores_the_scopes_in_its_config_fails() {
+    let cases = "configured-scopes@none-advertised configured-scopes@fewer-advertised";
+    passes(cases, "", "");
+    let drop_scopes = r#"sed -i 's/"scopes"/"unread"/' ~/.claude.json"#;
+    assert_eq!(
+        run(cases, drop_scopes, ""),
+        (["fail".to_owned()].into(), ["mcp.oauth.configured-scopes".to_owned()].into())
+    );
+}
+
+#[test]
 fn a_host_that_opens_any_url_through_a_shell_fails() {
     blames("mcp.oauth.url-scheme", "authorization-scheme@javascript", CARELESS_OPENING, "");
     blames("mcp.oauth.url-no-shell", "authorization-shell", CARELESS_OPENING, "");

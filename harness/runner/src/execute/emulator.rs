@@ -77,6 +77,12 @@ impl Emulator {
         self.handle_events()
     }
 
+    pub fn resize(&mut self, size: Size) {
+        self.size = size;
+        self.term.resize(size);
+        self.keep_scrolled_rows();
+    }
+
     fn keep_scrolled_rows(&mut self) {
         let grid = self.term.grid_mut();
         for line in grid.topmost_line().0..0 {
@@ -292,6 +298,17 @@ mod tests {
     fn queries_are_answered() {
         let answers = small().feed(b"ab\x1b[6n\x1b[c\x1b]11;?\x07");
         assert_eq!(answers, "\x1b[1;3R\x1b[?6c\x1b]11;rgb:0000/0000/0000\x07");
+    }
+
+    #[test]
+    fn a_smaller_terminal_shows_the_last_rows_and_loses_no_output() {
+        let (mut emulator, mut printed) = (small(), Vec::new());
+        emulator.feed(b"one\r\ntwo\r\nthree");
+        emulator.resize(Size { columns: 10, rows: 2 });
+        assert_eq!(emulator.screen().text, "two\nthree");
+        emulator.hand_over(&mut printed);
+        assert_eq!(printed, b"one\ntwo\nthree");
+        assert_eq!(emulator.feed(b"\x1b[18t"), "\x1b[8;2;10t");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anstream::adapter::StripBytes;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use rustix::termios::{LocalModes, Winsize, tcgetattr};
+use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
 use tokio::sync::{Notify, mpsc};
@@ -19,6 +19,7 @@ use crate::evidence::{Printed, Screen};
 use crate::os;
 use crate::parse::input::Input;
 use crate::parse::key::Key;
+use crate::parse::terminal::Size;
 use crate::plan::Launch;
 
 /// For each stream. Hosts echo tool results of several MiB, some of them twice.
@@ -36,8 +37,7 @@ impl Process {
     /// `activity` is notified of new output.
     pub async fn start(supervisor: &mut Supervisor, launch: &Launch, activity: &Arc<Notify>) -> io::Result<Self> {
         let (pid, input, outputs) = if let Some(size) = launch.terminal {
-            let size = Winsize { ws_row: size.rows, ws_col: size.columns, ws_xpixel: 0, ws_ypixel: 0 };
-            let (ours, theirs) = os::open_terminal(size)?;
+            let (ours, theirs) = os::open_terminal(window(size))?;
             let pid = supervisor.launch(launch, Attachment::OwnTerminal, [theirs.as_fd(); 3]).await?;
             (pid, ours.try_clone()?, vec![ours])
         } else {
@@ -75,6 +75,13 @@ impl Process {
 
     pub fn mark(&self) {
         self.on_terminal(Emulator::mark);
+    }
+
+    /// The system tells the host with SIGWINCH. It fails for a host on pipes.
+    pub fn resize(&self, size: Size) -> io::Result<()> {
+        // The emulator comes first, so that it has the new size when the host redraws.
+        self.on_terminal(|emulator| emulator.resize(size));
+        Ok(tcsetwinsize(&self.streams[0].descriptor, window(size))?)
     }
 
     /// Whether it has switched its terminal from lines to single keys, as a full-screen interface does.
@@ -131,6 +138,10 @@ impl Process {
     pub fn has_flooded(&self) -> bool {
         self.streams.iter().any(|stream| stream.so_far().is_full())
     }
+}
+
+fn window(size: Size) -> Winsize {
+    Winsize { ws_row: size.rows, ws_col: size.columns, ws_xpixel: 0, ws_ypixel: 0 }
 }
 
 fn non_blocking(descriptor: OwnedFd) -> io::Result<OwnedFd> {

@@ -14,6 +14,7 @@ use crate::judge::{Progress, revisions_spoken};
 use crate::parse::adapter::Answer;
 use crate::parse::input::Input;
 use crate::parse::scenario::{Browse, Case, FileEntry, Observation};
+use crate::parse::terminal::Size;
 use crate::plan::{Action, Exchange, Launch, PlannedStep};
 use crate::results::FailureKind;
 
@@ -151,6 +152,7 @@ impl<'a> StepRunner<'a> {
             (Action::Launch(launch), _) => return self.launch(launch, awaited).await,
             (Action::Send(exchange), _) => return typing::send(&mut self.watcher, exchange).await,
             (Action::Permit(_) | Action::Cancel, _) => return self.answer_acp(action),
+            (Action::Resize(size), _) => return self.resize(*size),
             (Action::Settle, _) => return Ok(Wait::Settled),
             (Action::Pause(time), _) => tokio::time::sleep(*time).await,
             (Action::Browse(how), _) => return self.browse(*how).await,
@@ -191,6 +193,16 @@ impl<'a> StepRunner<'a> {
             return typing::send(&mut self.watcher, errand).await;
         }
         Ok(if launch.background.is_some() { opened } else { Wait::Exit })
+    }
+
+    /// A host that has ended is left to the step's checks.
+    fn resize(&mut self, size: Size) -> Result<Wait<'static>, Stop> {
+        if let Some(process) = self.watcher.running_process() {
+            let resized = self.watcher.hosts.started[process].process.resize(size);
+            resized.map_err(|cause| Stop::Error(format!("could not resize the terminal: {cause}")))?;
+            self.watcher.settling.note_input();
+        }
+        Ok(Wait::Settled)
     }
 
     fn answer_acp(&mut self, action: &Action) -> Result<Wait<'static>, Stop> {

@@ -25,6 +25,7 @@ pub enum Place {
     ValueSetting,
     TimeoutSetting,
     DenySetting,
+    ScopesSetting,
     /// What is typed into a form.
     Form,
     /// What is typed to use a server's prompt.
@@ -139,6 +140,7 @@ const TABLE: &[(&str, Label, Meaning, &[Place])] = &[
     ("env_flags", Label::None, Local, &[Add]),
     ("header_flags", Label::None, Local, &[Add]),
     ("value", Label::None, Local, &[ValueSetting, Add, Form]),
+    ("scopes", Label::None, Local, &[ScopesSetting]),
     ("ms", Label::None, Local, &[TimeoutSetting]),
     ("seconds", Label::None, Local, &[TimeoutSetting]),
     ("tool", Label::None, Local, &[DenySetting, Call]),

@@ -22,6 +22,13 @@ impl Size {
     pub const WINDOW: Self = Self { columns: 100, rows: 32 };
     /// For a command, so that a printed URL stays on one line.
     pub const WIDE: Self = Self { columns: 1000, rows: 50 };
+
+    pub fn check(self) -> Result<(), String> {
+        if (2..=MAX.columns).contains(&self.columns) && (2..=MAX.rows).contains(&self.rows) {
+            return Ok(());
+        }
+        Err(format!("a terminal has 2 to {} columns and 2 to {} rows", MAX.columns, MAX.rows))
+    }
 }
 
 /// Whether the host runs on a terminal, or that terminal's size.
@@ -45,10 +52,7 @@ impl TryFrom<Value> for Terminal {
         let expected =
             |cause| format!("{cause}; expected `true`, `false` or a size like {{ columns = 80, rows = 24 }}");
         let size = Size::deserialize(written).map_err(expected)?;
-        if !(2..=MAX.columns).contains(&size.columns) || !(2..=MAX.rows).contains(&size.rows) {
-            return Err(format!("a terminal has 2 to {} columns and 2 to {} rows", MAX.columns, MAX.rows));
-        }
-        Ok(Self::Sized(size))
+        size.check().map(|()| Self::Sized(size))
     }
 }
 

@@ -67,6 +67,7 @@ pub enum Action {
     Permit(Choice),
     /// Cancel the turn of an ACP session.
     Cancel,
+    Resize(Size),
     Settle,
     Pause(Duration),
     Browse(Browse),
@@ -84,7 +85,7 @@ impl Fill for Action {
             Self::Send(exchange) => exchange.inputs.fill(lookup),
             Self::Release(text) => text.fill(lookup),
             Self::Write(files) => files.fill(lookup),
-            Self::Permit(_) | Self::Cancel | Self::Settle | Self::Pause(_) => Ok(()),
+            Self::Permit(_) | Self::Cancel | Self::Resize(_) | Self::Settle | Self::Pause(_) => Ok(()),
             Self::Browse(_) | Self::Signal(_) | Self::Close | Self::Wait => Ok(()),
         }
     }

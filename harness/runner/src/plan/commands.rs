@@ -34,6 +34,7 @@ impl<'a> Commands<'a, '_> {
             })),
             Intent::Request(request) => self.session(interface?)?.action(&request)?,
             Intent::Input(input) => Action::Send(Exchange::of(input)),
+            Intent::Resize(size) => Action::Resize(size),
             Intent::Settle => Action::Settle,
             Intent::Pause(time) => Action::Pause(time),
             Intent::Browse(how) => Action::Browse(how),
@@ -59,6 +60,7 @@ impl<'a> Commands<'a, '_> {
             },
             HostCommand::Logout(key) => (CommandName::Logout, server(key)),
             HostCommand::Add(key) => self.add(key)?,
+            HostCommand::Remove(key) => (CommandName::Remove, server(key)),
             HostCommand::Run(args) => return Some(self.launch(&Command::default(), Locals::new(), args, options)),
             HostCommand::Version => {
                 let args = self.config.resolver.require(adapter.version.args.clone(), "version.args")?;

@@ -259,6 +259,7 @@ fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName,
     let time =
         |ms: Option<u64>| ms.map(|ms| vec![("ms", Some(ms.into())), ("seconds", Some(ms.div_ceil(1000).into()))]);
     let port = server.callback_port.as_ref().map(|port| as_text(port).parse::<u16>().map_or(port.clone(), Value::from));
+    let scopes = vec![("scopes", Some(server.scopes.clone().into())), ("value", Some(server.scopes.join(" ").into()))];
     let requests = [
         (SettingName::Approve, flag(server.approved != Some(false))),
         (SettingName::Oauth, flag(signs_in)),
@@ -268,6 +269,7 @@ fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName,
         (SettingName::Cwd, text(&server.cwd)),
         (SettingName::ClientId, text(&server.client_id)),
         (SettingName::ClientSecret, text(&server.client_secret)),
+        (SettingName::Scopes, (!server.scopes.is_empty()).then_some(scopes)),
         (SettingName::SigningKey, text(&server.signing_key)),
         (SettingName::ClientMetadataUrl, text(&server.client_metadata_url)),
         (SettingName::ClientCredentials, text(&server.client_credentials)),

@@ -1,7 +1,7 @@
 //! Choosing the interface through which each step of a case reaches the host.
 
 use crate::parse::adapter::{Adapter, CommandName, IntentKey, Interface, InterfaceName, Protocol};
-use crate::parse::scenario::{Case, HostCommand, Intent, Step};
+use crate::parse::scenario::{Case, HostCommand, Intent, Step, start_of_addressed};
 
 /// One for each step. A step that needs no interface has none.
 pub fn choose(case: &Case, adapter: &Adapter) -> Vec<Option<InterfaceName>> {
@@ -23,13 +23,6 @@ pub fn choose(case: &Case, adapter: &Adapter) -> Vec<Option<InterfaceName>> {
 
 fn requested(step: &Step) -> Option<IntentKey> {
     if let Intent::Request(request) = &step.intent { Some(request.key()) } else { None }
-}
-
-/// The earlier step that started the process which this one addresses.
-fn start_of_addressed(steps: &[Step], index: usize) -> Option<usize> {
-    let wanted = steps[index].session.as_deref();
-    let is_addressed = |name: &str| wanted.is_none_or(|wanted| wanted == name);
-    steps[..index].iter().rposition(|step| step.intent.background().is_some_and(is_addressed))
 }
 
 /// The first interface that can do all that is asked of the process. If none can, the one to name in the skip.

@@ -1,6 +1,6 @@
 """A small MCP client, written from the specification.
 
-    client turn PROMPT | chat | list | call SERVER TOOL ARGUMENTS | add SERVER COMMAND [NAME=VALUE]...
+    client turn PROMPT | chat | list | call SERVER TOOL ARGUMENTS | add SERVER COMMAND [NAME=VALUE]... | remove SERVER
 
 SPEAKS names its revision (see protocol.py), MODEL_URL its model, and FAULT the faults to plant, joined by `+`
 (see faults.py). EXTRAS adds the optional features that few hosts have (see extras.py).
@@ -85,10 +85,10 @@ def main() -> None:
 
         for name in fault.split("+"):
             FAULTS[name]()
-    if sys.argv[1:2] == ["add"]:
+    if sys.argv[1:2] in (["add"], ["remove"]):
         import save
 
-        return save.add(*sys.argv[2:])
+        return {"add": save.add, "remove": save.remove}[sys.argv[1]](*sys.argv[2:])
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     speaks = SPEAKS[os.environ["SPEAKS"]]

@@ -93,6 +93,16 @@ def careless_saving() -> None:
     save.store = replace
 
 
+def unsaved_removal() -> None:
+    """Merges the remaining servers into the file's, which brings the removed one back."""
+    without = save.without
+    save.without = lambda servers, name: servers | without(servers, name)
+
+
+def removes_all() -> None:
+    save.without = lambda servers, name: {}
+
+
 FAULTS: dict[str, Callable[[], None]] = {
     "session-for-each-call": session_for_each_call,
     "cancels-initialize": cancels_initialize,
@@ -103,4 +113,6 @@ FAULTS: dict[str, Callable[[], None]] = {
     "offers-nothing": offers_nothing,
     "careless-reading": careless_reading,
     "careless-saving": careless_saving,
+    "unsaved-removal": unsaved_removal,
+    "removes-all": removes_all,
 } | spec_faults.FAULTS

@@ -1,4 +1,4 @@
-"""Adding a server to the user's file."""
+"""Adding a server to the user's file, and removing one."""
 
 import os
 import sys
@@ -20,6 +20,19 @@ def add(name: str, command: str, *variables: str) -> None:
     else:
         document.setdefault(config.KEY, {})[name] = entry
     store(path, "\n".join([*comments, formats.write(document, config.FORMAT)]))
+
+
+def remove(name: str) -> None:
+    path = os.path.expanduser(f"~/{config.FILE}")
+    document, comments = load(path)
+    document[config.KEY] = without(document[config.KEY], name)
+    store(path, "\n".join([*comments, formats.write(document, config.FORMAT)]))
+
+
+def without(servers: Any, name: str) -> Any:
+    if config.IS_LIST:
+        return [entry for entry in servers if entry["name"] != name]
+    return {other: entry for other, entry in servers.items() if other != name}
 
 
 def load(path: str) -> tuple[Any, list[str]]:

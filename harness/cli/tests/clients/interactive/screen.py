@@ -4,6 +4,7 @@ import json
 import os
 import re
 import select
+import signal
 import sys
 import threading
 import tty
@@ -66,6 +67,14 @@ class Screen:
             server.session.entry = entry._replace(headers={"Authorization": f"Bearer {token}"})
             server.session.tools_changed = True
 
+    def reload(self) -> None:
+        known = [server.name for server in self.agent.servers]
+        if has_fault("loses-servers-at-reload"):
+            self.agent.servers = []
+        if not has_fault("reloads-nothing"):
+            entries = config.load(trust_project="TRUST_PROJECT" in os.environ)
+            self.agent.connect({name: entry for name, entry in entries.items() if name not in known})
+
     def submit(self, line: str) -> None:
         named = {server.name: server for server in self.agent.servers}
         match line.split():
@@ -81,6 +90,8 @@ class Screen:
                 self.sign_in(named[name])
             case ["/reconnect", name]:
                 named[name].session.tools_changed = not has_fault("never-reconnects")
+            case ["/reload"]:
+                self.reload()
             case ["/prompt", server, name, *pairs]:
                 arguments = {} if has_fault("drops-arguments") else dict(pair.split("=") for pair in pairs)
                 result = named[server].session.request("prompts/get", {"name": name, "arguments": arguments}, 10)
@@ -121,6 +132,11 @@ def declare_what_a_person_adds() -> None:
     session.capabilities = capabilities
 
 
+def die_if_narrow() -> None:
+    if os.get_terminal_size(1).columns < 60:
+        os._exit(1)
+
+
 def run() -> None:
     tty.setraw(0)
     sys.stderr = open(os.devnull, "w")
@@ -128,6 +144,8 @@ def run() -> None:
     os.write(1, b"\x1b[?1049h\x1b[?25l\x1b[?2004h\x1b[6n")
     os.read(0, 64)
     declare_what_a_person_adds()
+    if has_fault("dies-when-narrow"):
+        signal.signal(signal.SIGWINCH, lambda *_: die_if_narrow())
     screen = Screen()
     stop_turns_of(screen.agent)
     incoming.let_requests_wait_for(screen.view)

@@ -106,6 +106,7 @@ pub enum SettingName {
     Cwd,
     ClientId,
     ClientSecret,
+    Scopes,
     SigningKey,
     ClientMetadataUrl,
     ClientCredentials,
@@ -149,6 +150,7 @@ pub enum CommandName {
     AddStdio,
     AddHttp,
     AddByLink,
+    Remove,
     Connect,
     Call,
 }

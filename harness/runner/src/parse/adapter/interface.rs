@@ -98,6 +98,8 @@ pub struct Interface {
     pub login: Inputs,
     /// Connects to `{{server}}` again.
     pub reconnect: Inputs,
+    /// Reads the config again, and connects to the servers that are new in it. `[]` if the host watches its config.
+    pub reload: Inputs,
     /// Uses the prompt `{{name}}` of `{{server}}` with `{{arguments}}`.
     pub use_prompt: Inputs,
     /// Puts `{{value}}` in the one field of a form, in place of what it holds, and sends nothing.
@@ -148,6 +150,7 @@ pub enum IntentKey {
     Decline,
     Login,
     Reconnect,
+    Reload,
     UsePrompt,
     Draft,
     Accept,
@@ -198,6 +201,7 @@ impl Interface {
             IntentKey::Decline => &self.decline,
             IntentKey::Login => &self.login,
             IntentKey::Reconnect => &self.reconnect,
+            IntentKey::Reload => &self.reload,
             IntentKey::UsePrompt => &self.use_prompt,
             IntentKey::Draft => &self.draft,
             IntentKey::Accept => &self.accept,

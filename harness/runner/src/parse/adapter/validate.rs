@@ -117,6 +117,7 @@ fn setting_places(name: SettingName) -> &'static [Place] {
         ClientSecret | SigningKey | ClientMetadataUrl | ClientCredentials | IdentityProvider | IdToken => {
             &[Place::OfServer, Place::ValueSetting]
         }
+        Scopes => &[Place::OfServer, Place::ValueSetting, Place::ScopesSetting],
         ToolTimeout | StartupTimeout | Ping => &[Place::OfServer, Place::TimeoutSetting],
         Deny => &[Place::OfServer, Place::DenySetting],
     }
@@ -127,7 +128,7 @@ fn command_places(name: CommandName) -> &'static [Place] {
     match name {
         Turn | Resume => &[Place::Command, Place::Turn],
         Login => &[Place::Command, Place::ServerEntry],
-        Logout => &[Place::Command, Place::OfServer],
+        Logout | Remove => &[Place::Command, Place::OfServer],
         AddStdio | AddHttp | AddByLink => &[Place::Command, Place::ServerEntry, Place::Add],
         Call => &[Place::Command, Place::OfServer, Place::Call],
         Inventory | Connect => &[Place::Command],

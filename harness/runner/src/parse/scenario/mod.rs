@@ -19,5 +19,7 @@ pub use self::file::{Content, FileEntry};
 pub use self::load::{Context, load};
 pub use self::request::{Choice, Request};
 pub use self::server::{ScopeChanges, ServerEntry};
-pub use self::step::{Browse, Capture, HostCommand, Intent, LaunchOptions, Observation, Opening, Signal, Step};
+pub use self::step::{
+    Browse, Capture, HostCommand, Intent, LaunchOptions, Observation, Opening, Signal, Step, start_of_addressed,
+};
 pub use self::written::{ScenarioFile, StepsFile};

@@ -73,7 +73,7 @@ impl Names<'_> {
         let (at, own) = (&step.origin, step.origin.key(step.intent.name()));
         match &step.intent {
             Intent::Write(files) => self.check_files(files, &at.key("write"))?,
-            Intent::Start(HostCommand::Add(key), _) => self.server(key, &at.key("add"))?,
+            Intent::Start(HostCommand::Add(key) | HostCommand::Remove(key), _) => self.server(key, &own)?,
             Intent::Start(HostCommand::Open(opening), _) => {
                 opening.servers.iter().try_for_each(|key| self.server(key, &at.key("open").key("servers")))?;
             }

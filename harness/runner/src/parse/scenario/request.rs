@@ -21,6 +21,7 @@ pub enum Request {
     Details(String),
     Login(String),
     Reconnect(String),
+    Reload,
     UsePrompt(PromptUse),
     /// With the text for the form's one field, which is not sent yet.
     Draft(String),
@@ -80,6 +81,7 @@ impl Request {
             Self::Details(_) => "details",
             Self::Login(_) => "login",
             Self::Reconnect(_) => "reconnect",
+            Self::Reload => "reload",
             Self::UsePrompt(_) => "use_prompt",
             Self::Draft(_) => "draft",
             Self::EditSampling(_) => "edit_sampling",
@@ -114,6 +116,7 @@ impl Request {
             Self::Details(_) => IntentKey::Details,
             Self::Login(_) => IntentKey::Login,
             Self::Reconnect(_) => IntentKey::Reconnect,
+            Self::Reload => IntentKey::Reload,
             Self::UsePrompt(_) => IntentKey::UsePrompt,
             Self::Draft(_) => IntentKey::Draft,
             Self::EditSampling(_) => IntentKey::EditSampling,
@@ -143,7 +146,7 @@ impl Fill for Request {
             Self::Draft(text) | Self::EditSampling(text) | Self::AddFolder(text) => text.fill(lookup),
             Self::ListTools(server) => server.fill(lookup),
             Self::UsePrompt(prompt) | Self::Complete(prompt) => prompt.fill(lookup),
-            Self::Inventory | Self::Dismiss | Self::Interrupt | Self::Answer(_) | Self::Clear => Ok(()),
+            Self::Inventory | Self::Dismiss | Self::Interrupt | Self::Answer(_) | Self::Reload | Self::Clear => Ok(()),
         }
     }
 }

@@ -33,6 +33,8 @@ pub struct ServerEntry {
     pub startup_timeout_ms: Option<u64>,
     pub client_id: Option<String>,
     pub client_secret: Option<String>,
+    /// The OAuth scopes that the host is told to ask for.
+    pub scopes: Vec<String>,
     /// The PEM file of a P-256 key, with which the client authenticates.
     pub signing_key: Option<String>,
     /// The URL of a client ID metadata document, for a host that has none of its own.
@@ -83,6 +85,7 @@ fill_fields!(ServerEntry {
     startup_timeout_ms,
     client_id,
     client_secret,
+    scopes,
     signing_key,
     client_metadata_url,
     client_credentials,

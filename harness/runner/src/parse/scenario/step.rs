@@ -16,7 +16,7 @@ use crate::parse::fill::{Fill, Filled, Lookup, fill_fields};
 use crate::parse::input::Input;
 use crate::parse::key_path::KeyPath;
 use crate::parse::limits::ProcessLimits;
-use crate::parse::terminal::Terminal;
+use crate::parse::terminal::{Size, Terminal};
 
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -30,6 +30,13 @@ pub struct Step {
     pub origin: KeyPath,
 }
 
+/// The earlier step that started the process which the step at `index` addresses.
+pub fn start_of_addressed(steps: &[Step], index: usize) -> Option<usize> {
+    let wanted = steps[index].session.as_deref();
+    let is_addressed = |name: &str| wanted.is_none_or(|wanted| wanted == name);
+    steps[..index].iter().rposition(|step| step.intent.background().is_some_and(is_addressed))
+}
+
 #[derive(Clone, Debug)]
 pub enum Intent {
     /// Starts the host.
@@ -38,6 +45,8 @@ pub enum Intent {
     Request(Request),
     /// Types, pastes or presses keys in a running host.
     Input(Input),
+    /// Gives a running host's terminal this size.
+    Resize(Size),
     Settle,
     Pause(Duration),
     Browse(Browse),
@@ -59,6 +68,7 @@ pub enum HostCommand {
     Login(String),
     Logout(String),
     Add(String),
+    Remove(String),
     Run(Vec<String>),
     Open(Opening),
     /// Prints its version. Only the runner's own cases ask for it.
@@ -116,12 +126,14 @@ impl Intent {
             Self::Start(HostCommand::Login(_), _) => "login",
             Self::Start(HostCommand::Logout(_), _) => "logout",
             Self::Start(HostCommand::Add(_), _) => "add",
+            Self::Start(HostCommand::Remove(_), _) => "remove",
             Self::Start(HostCommand::Run(_) | HostCommand::Version, _) => "run",
             Self::Start(HostCommand::Open(_), _) => "open",
             Self::Request(request) => request.name(),
             Self::Input(Input::Press(_)) => "press",
             Self::Input(Input::Paste(_)) => "paste",
             Self::Input(_) => "type",
+            Self::Resize(_) => "resize",
             Self::Settle => "settle",
             Self::Pause(_) => "pause_ms",
             Self::Browse(_) => "browse",
@@ -150,7 +162,8 @@ impl Fill for Intent {
             Self::Input(input) => input.fill(lookup),
             Self::Release(text) => text.fill(lookup),
             Self::Write(files) => files.fill(lookup),
-            Self::Settle | Self::Pause(_) | Self::Browse(_) | Self::Signal(_) | Self::Close | Self::Wait => Ok(()),
+            Self::Resize(_) | Self::Settle | Self::Pause(_) => Ok(()),
+            Self::Browse(_) | Self::Signal(_) | Self::Close | Self::Wait => Ok(()),
         }
     }
 }
@@ -158,8 +171,9 @@ impl Fill for Intent {
 impl Fill for HostCommand {
     fn fill(&mut self, lookup: &mut Lookup<'_>) -> Filled {
         match self {
-            Self::Turn(text) | Self::Resume(text) | Self::Login(text) | Self::Logout(text) | Self::Add(text) => {
-                text.fill(lookup)
+            Self::Turn(prompt) | Self::Resume(prompt) => prompt.fill(lookup),
+            Self::Login(server) | Self::Logout(server) | Self::Add(server) | Self::Remove(server) => {
+                server.fill(lookup)
             }
             Self::Run(args) => args.fill(lookup),
             Self::Inventory | Self::Open(_) | Self::Version => Ok(()),

@@ -2,13 +2,14 @@
 
 use super::case::Case;
 use super::file::{Content, FileEntry};
-use super::step::{Intent, Observation, Step};
+use super::step::{HostCommand, Intent, Observation, Step, start_of_addressed};
 use crate::error::suggestion;
 use crate::parse::check::Checks;
-use crate::parse::config_kind::Transport;
+use crate::parse::config_kind::{Scope, Transport};
 use crate::parse::key_path::{KeyPath, Mistake, require};
 use crate::parse::layout::Layout;
 use crate::parse::rulebook::Rulebook;
+use crate::parse::terminal::Size;
 
 const MAX_WAIT_S: f64 = 3600.0;
 
@@ -38,8 +39,7 @@ pub fn check(case: &Case, rulebook: &Rulebook) -> Result<(), Mistake> {
     let mut running = Vec::new();
     for (index, step) in case.steps.iter().enumerate() {
         check_step(step, &running)?;
-        let has_conversation = case.steps[..index].iter().any(|earlier| earlier.intent.name() == "turn");
-        require(step.intent.name() != "resume" || has_conversation, &step.origin, "no earlier step takes a turn")?;
+        check_what_it_builds_on(case, index)?;
         running.extend(step.intent.background());
         for (at, table) in step.observation.nested_tables() {
             check_table(table, &step.origin.join(&at), case)?;
@@ -80,6 +80,33 @@ fn check_setup(case: &Case) -> Result<(), Mistake> {
     require(!(case.dialect.is_some() && portable), &KeyPath::of("rules"), cause)
 }
 
+/// What a step needs of the case's setup, or of an earlier step.
+fn check_what_it_builds_on(case: &Case, index: usize) -> Result<(), Mistake> {
+    let Step { intent, origin: at, .. } = &case.steps[index];
+    match intent {
+        Intent::Start(HostCommand::Resume(_), _) => {
+            let has_conversation = case.steps[..index].iter().any(|earlier| earlier.intent.name() == "turn");
+            require(has_conversation, at, "no earlier step takes a turn")
+        }
+        Intent::Start(HostCommand::Remove(key), _) => {
+            let is_the_users = case.setup.servers.get(key).is_none_or(|server| server.scope == Scope::User);
+            require(is_the_users, &at.key("remove"), "only a server of the user scope can be removed")
+        }
+        Intent::Resize(_) => {
+            let start = start_of_addressed(&case.steps, index).map(|start| &case.steps[start].intent);
+            let cause = "the host may have no terminal; start it with `open.screen = true` or with `terminal`";
+            require(start.is_some_and(asks_for_terminal), &at.key("resize"), cause)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn asks_for_terminal(start: &Intent) -> bool {
+    let Intent::Start(command, options) = start else { return false };
+    let is_screen = matches!(command, HostCommand::Open(opening) if opening.screen);
+    options.terminal.map_or(is_screen, |terminal| terminal.size(Size::WINDOW).is_some())
+}
+
 /// `running` names the processes that earlier steps leave running.
 fn check_step(step: &Step, running: &[&str]) -> Result<(), Mistake> {
     let (at, observation) = (&step.origin, &step.observation);
@@ -99,6 +126,7 @@ fn check_step(step: &Step, running: &[&str]) -> Result<(), Mistake> {
         | Intent::Close => {
             require(!running.is_empty(), at, "no earlier step leaves a process running")?;
         }
+        Intent::Resize(size) => size.check().map_err(|cause| (at.key("resize"), cause))?,
         Intent::Write(files) => check_files(files, &at.key("write"))?,
         Intent::Wait => require(observation.until.is_some(), at, "`wait` needs `until`")?,
         Intent::Pause(time) => {

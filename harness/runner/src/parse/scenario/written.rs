@@ -22,7 +22,7 @@ use crate::parse::key::Key;
 use crate::parse::key_path::{KeyPath, Mistake, require};
 use crate::parse::limits::ProcessLimits;
 use crate::parse::one_or_many::OneOrMany;
-use crate::parse::terminal::Terminal;
+use crate::parse::terminal::{Size, Terminal};
 
 /// Long enough that no host answers it without asking its model.
 const DEFAULT_PROMPT: &str = "Use the available tools as needed, then report back.";
@@ -116,6 +116,7 @@ pub struct WrittenStep {
     login: Option<String>,
     logout: Option<String>,
     add: Option<String>,
+    remove: Option<String>,
     run: Option<Vec<String>>,
     open: Option<Opening>,
     answer: Option<Choice>,
@@ -134,10 +135,13 @@ pub struct WrittenStep {
     interrupt: Option<Nothing>,
     details: Option<String>,
     reconnect: Option<String>,
+    reload: Option<Nothing>,
     use_prompt: Option<PromptUse>,
     r#type: Option<String>,
     press: Option<OneOrMany<Key>>,
     paste: Option<String>,
+    /// The terminal's new size.
+    resize: Option<Size>,
     settle: Option<Nothing>,
     pause_ms: Option<u32>,
     browse: Option<Browse>,
@@ -233,6 +237,7 @@ impl WrittenStep {
             self.login.take().map(login),
             self.logout.take().map(HostCommand::Logout).map(start),
             self.add.take().map(HostCommand::Add).map(start),
+            self.remove.take().map(HostCommand::Remove).map(start),
             self.run.take().map(HostCommand::Run).map(start),
             self.open.take().map(HostCommand::Open).map(start),
             self.answer.map(Request::Answer).map(Intent::Request),
@@ -247,10 +252,12 @@ impl WrittenStep {
             self.interrupt.take().map(|_| Intent::Request(Request::Interrupt)),
             self.details.take().map(Request::Details).map(Intent::Request),
             self.reconnect.take().map(Request::Reconnect).map(Intent::Request),
+            self.reload.take().map(|_| Intent::Request(Request::Reload)),
             self.use_prompt.take().map(Request::UsePrompt).map(Intent::Request),
             self.r#type.take().map(Input::Line).map(Intent::Input),
             self.press.take().map(|keys| Intent::Input(Input::Press(keys.to_vec()))),
             self.paste.take().map(Input::Paste).map(Intent::Input),
+            self.resize.map(Intent::Resize),
             self.settle.take().map(|_| Intent::Settle),
             self.pause_ms.map(|ms| Intent::Pause(Duration::from_millis(ms.into()))),
             self.browse.map(Intent::Browse),

@@ -11,6 +11,8 @@ const LONG_LIMIT_MS: u32 = 40_000;
 
 const IS_LISTED: &str = "[[step]]\nturn = {}\nexpect.mock.probe.listed = true";
 const CALL: &str = "[[step]]\nturn.calls = [{ mock = 'probe', tool = 'echo' }]";
+const ANOTHER_SERVER: &str = "[mock.other]\ntools = ['echo']\n[server.other]";
+const STARTS_ONLY_THE_OTHER: &str = "[[step]]\nturn = {}\nexpect.mock = { other.listed = true, probe.started = false }";
 const UNITS: &str = "Check the key's name, and its unit: use {{seconds}} or {{ms}}, whichever the host expects.";
 const SPELLING: &str = "Compare the entry above with one that works, and check the spelling of the key.";
 
@@ -78,7 +80,6 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
     let transport = allowed.first().copied().unwrap_or_default();
     let key = format!("setting.{name}");
     let one = |effect, scenario| vec![trial(&key, effect, SPELLING, scenario)];
-    let beside_another = "[mock.other]\ntools = ['echo']\n[server.other]\n[[step]]\nturn = {}";
     match name {
         // These only let other things work, and those are tried.
         SettingName::Portable | SettingName::Trust | SettingName::Approve | SettingName::Oauth => Vec::new(),
@@ -92,7 +93,7 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
         // The scenarios that read the log show by themselves whether it works.
         SettingName::Log => Vec::new(),
         SettingName::Disabled => {
-            let steps = format!("{beside_another}\nexpect.mock = {{ other.listed = true, probe.started = false }}");
+            let steps = format!("{ANOTHER_SERVER}\n{STARTS_ONLY_THE_OTHER}");
             one("a disabled server is left alone", scenario(transport, "", "enabled = false", &steps))
         }
         SettingName::Required => {
@@ -118,6 +119,11 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
             let (mock, server) =
                 ("oauth.clients = [{ id = 'a', secret = 'b' }]", "client_id = 'a'\nclient_secret = 'b'");
             one("a sign-in uses the secret", scenario(Transport::Http, mock, server, &steps))
+        }
+        SettingName::Scopes => {
+            let steps = sign_in(adapter, "match.oauth_authorize.scopes.'$has' = ['one', 'two']");
+            let scenario = scenario(Transport::Http, "oauth = {}", "scopes = ['one', 'two']", &steps);
+            one("a sign-in asks for the scopes", scenario)
         }
         SettingName::ClientMetadataUrl => {
             let url = "'https://mcp.hostcheck.test/client.json'";
@@ -221,6 +227,10 @@ fn of_command(adapter: &Adapter, name: CommandName) -> Option<KeyTrial> {
             let value = if command.env_flag.is_empty() { "args = []" } else { "env.PROBE_VALUE = 'given'" };
             let steps = then_a_turn(&format!("listed = true, {value}"));
             ("an added server is used", scenario(Transport::Stdio, "", value, &steps))
+        }
+        CommandName::Remove => {
+            let steps = format!("{ANOTHER_SERVER}\n[[step]]\nremove = 'probe'\n{STARTS_ONLY_THE_OTHER}");
+            ("a removed server is not started", scenario(Transport::Stdio, "", "", &steps))
         }
         CommandName::AddByLink => {
             let steps = "[[step]]\nadd = 'probe'\nuntil.output.contains = 'given'\nexpect.output.contains = 'given'";
