@@ -3,6 +3,7 @@
 mod bench;
 mod dist;
 mod error;
+mod history;
 mod hosts;
 mod macos;
 mod mutants;
@@ -25,6 +26,8 @@ const USAGE: &str = "Usage: cargo xtask TASK
                        measure the speed targets, or some of them (`peers` needs Node 22)
   mutants [--seed N] [--viable N]
                        plant bugs in the engine and count those that the scenarios catch (needs cargo-mutants)
+  history [FILTER]... [--hostcheck PATH]
+                       run cases on the releases of real hosts before and with a fix (needs Node 24 and Python 3)
   macos                type-check the workspace for macOS (needs Python 3, and rustup or micromamba)
   dist [--hostcheck PATH]
                        build the release archive, npm package and wheel in target/dist (needs Python 3)";
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
         Some(("bench", rest)) => bench::run(rest),
         Some((bench::ISOLATED, rest)) => bench::run_isolated(rest),
         Some(("mutants", rest)) => mutants::run(rest),
+        Some(("history", rest)) => history::run(rest),
         Some(("macos", [])) => macos::run(),
         Some(("dist", [])) => dist::run(None),
         Some(("dist", [option, path])) if option == "--hostcheck" => dist::run(Some(path)),
