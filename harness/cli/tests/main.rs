@@ -13,6 +13,7 @@ mod evidence;
 mod explain;
 mod fuzz;
 mod goldens;
+mod history;
 mod install;
 mod leaks;
 mod machine;
