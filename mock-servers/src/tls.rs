@@ -105,7 +105,7 @@ impl Authority {
 
 impl Identity {
     fn issue(params: &CertificateParams, issuer: &Issuer) -> Result<Self, rcgen::Error> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Self { certificate: params.signed_by(&key, issuer)?, key })
     }
 }
@@ -115,7 +115,7 @@ fn issuer(name: &str) -> Result<Issuer, rcgen::Error> {
     params.distinguished_name.push(DnType::CommonName, name);
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    CertifiedIssuer::self_signed(params, KeyPair::generate()?)
+    CertifiedIssuer::self_signed(params, new_key()?)
 }
 
 fn leaf(names: &[&str], purpose: ExtendedKeyUsagePurpose) -> Result<CertificateParams, rcgen::Error> {
@@ -143,4 +143,9 @@ pub fn trusting(authority: Option<&Authority>) -> Result<ClientConfig, rustls::E
 #[allow(deprecated, reason = "ring builds quickly and lacks only post-quantum key exchange")]
 fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
+}
+
+/// rcgen's default curve, P-384, makes each handshake several times slower.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }

@@ -26,7 +26,12 @@ fn every_must_and_should_rule_covers_a_sentence() {
 #[test]
 fn a_page_is_shown_sentence_by_sentence() {
     let folder = Folder::new();
-    folder.hostcheck("rules --coverage cach").exits(0).says("Caching: Cache Key").says("mcp.caching.key").never_says("Sampling");
+    folder
+        .hostcheck("rules --coverage cach")
+        .exits(0)
+        .says("Caching: Cache Key")
+        .says("mcp.caching.key")
+        .never_says("Sampling");
     folder.hostcheck("rules --coverage Cahcing").exits(2).says("no page of the specification").says("Caching");
 }
 

@@ -251,7 +251,7 @@ struct Key(rcgen::KeyPair);
 
 impl Key {
     fn new() -> Self {
-        Self(rcgen::KeyPair::generate().unwrap())
+        Self(rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap())
     }
 
     fn coordinates(&self) -> [String; 2] {

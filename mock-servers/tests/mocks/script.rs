@@ -79,7 +79,11 @@ fn a_script_names_its_tools_and_barriers() {
 
 #[test]
 fn the_manual_covers_every_key_and_event() {
-    let manual = concat!(include_str!("../../../docs/mocks.md"), include_str!("../../../docs/model.md"));
+    let manual = concat!(
+        include_str!("../../../docs/mocks.md"),
+        include_str!("../../../docs/oauth.md"),
+        include_str!("../../../docs/model.md")
+    );
     let words: Vec<_> = manual.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let mut schemas = vec![schemars::schema_for!((Script, Call, Event)).to_value()];
     while let Some(schema) = schemas.pop() {

@@ -154,12 +154,12 @@ def fetch(url: str) -> bytes:
 
 
 def poll_lists(pause: Callable[[int], float]) -> None:
-    """Allowed, but not advised. `pause` gives the seconds before a poll from the count of failures in a row."""
+    """Allowed, but not advised. `pause` gives the times to live between polls, from the count of failures in a row."""
 
     def keep_polling(server: Server) -> None:
         failures = 0
         while True:
-            time.sleep(pause(failures))
+            time.sleep(pause(failures) * server.ttl_s)
             try:
                 server.list_pages()
                 failures = 0

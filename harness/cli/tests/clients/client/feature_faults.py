@@ -209,12 +209,12 @@ def fetches_any_schema() -> None:
 
 @fault
 def polls_politely() -> None:
-    extras.poll_lists(lambda failures: extras.with_jitter(0.4 * 2**failures))
+    extras.poll_lists(lambda failures: extras.with_jitter(2**failures))
 
 
 @fault
 def polls_steadily() -> None:
-    extras.poll_lists(lambda failures: 0.4)
+    extras.poll_lists(lambda failures: 1)
 
 
 @fault

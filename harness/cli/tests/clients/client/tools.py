@@ -20,6 +20,7 @@ class Server:
         self.resources = Resources(session)
         self.tools: dict[str, Json] = {}
         self.failure: Failure | None = None
+        self.ttl_s = 0.0
         self.fresh_until = math.inf
 
     def expire(self) -> None:
@@ -50,7 +51,8 @@ class Server:
                     raise
                 return self.list_pages(may_restart=False)
             if self.session.connected().revision == MODERN:
-                self.fresh_until = min(self.fresh_until, time.monotonic() + page.get("ttlMs", 0) / 1000)
+                self.ttl_s = page.get("ttlMs", 0) / 1000
+                self.fresh_until = min(self.fresh_until, time.monotonic() + self.ttl_s)
             tools += page.get("tools") or []
             cursor = page.get("nextCursor")
             if cursor is None or cursor in cursors:

@@ -1,6 +1,6 @@
 //! What a host can do. Each probe runs when a case first needs it.
 
-use super::{Decider, EvidenceSource, Halt, Judged, reasons_to_skip};
+use super::decider::{Decider, EvidenceSource, Halt, Judged, reasons_to_skip};
 use crate::judge::Verdict;
 use crate::parse::scenario::Case;
 use crate::plan::{self, SkipReason};

@@ -1,6 +1,6 @@
 //! Executing a case in the era that the host speaks: with a handshake, or without.
 
-use super::{Decider, EvidenceSource, Execution, Halt};
+use super::decider::{Decider, EvidenceSource, Execution, Halt};
 use crate::judge;
 use crate::parse::config_kind::Transport;
 use crate::parse::scenario::{Case, Era};

@@ -3,33 +3,20 @@
 //! A run and `hostcheck judge` decide alike. They differ only in where the evidence comes from.
 
 mod capabilities;
+mod decider;
 mod eras;
 mod preconditions;
 
+pub use self::decider::{Decider, EvidenceSource, Judged, reasons_to_skip};
+use self::decider::{Execution, Halt};
 use self::preconditions::blame_precondition;
 use super::halves::runnable_part;
-use super::measurements::Measurements;
-use crate::corpus::Corpus;
-use crate::evidence::CaseRecord;
-use crate::judge::{self, Assessment, Revisions, Transcript, Verdict};
+use crate::judge::{self, Transcript, Verdict};
 use crate::parse::scenario::Case;
-use crate::plan::{self, HostProfile, SkipReason};
 use crate::results::{FailureKind, Why};
 
 /// Parts a case's id from the kind of execution in the name of its record. No id holds it.
 pub const ROLE_SEPARATOR: &str = "@@";
-
-/// Where evidence comes from: a host, or a folder.
-pub trait EvidenceSource {
-    /// The error is the verdict on a case that has no evidence.
-    fn obtain(&mut self, case: &Case) -> Result<CaseRecord, Verdict>;
-
-    /// Leaves the record fit to be shown.
-    fn judge(&mut self, case: &Case, record: &mut CaseRecord, revisions: &Revisions) -> Assessment;
-
-    /// Whether the execution in the handshake era can be left out. `is_known` says that it would be in vain.
-    fn skips_handshake_era(&self, case: &Case, is_known: bool) -> bool;
-}
 
 /// The name under which an execution's evidence is kept.
 pub fn record_name(case: &Case) -> String {
@@ -41,70 +28,6 @@ pub fn record_name(case: &Case) -> String {
 /// The repetition under which it is kept. A probe runs once, however often the cases are repeated.
 pub fn record_repetition(case: &Case, of_trial: usize) -> usize {
     if case.is_probe() { 1 } else { of_trial }
-}
-
-/// What is left of a trial once its evidence has been judged and let go.
-pub struct Judged {
-    pub assessment: Assessment,
-    pub revision: Option<&'static str>,
-    pub transcript: Transcript,
-    pub duration_ms: u64,
-    pub kept: Option<String>,
-    steps_run: usize,
-}
-
-impl From<Verdict> for Judged {
-    fn from(verdict: Verdict) -> Self {
-        let (assessment, transcript) = (verdict.into(), Transcript::default());
-        Self { assessment, revision: None, transcript, duration_ms: 0, kept: None, steps_run: 0 }
-    }
-}
-
-impl Judged {
-    pub fn skipped(case: &Case, reasons: &[SkipReason]) -> Self {
-        let mut judged = Self::from(Verdict::Skipped(plan::in_words(reasons)));
-        judged.assessment.untested = case.rules.iter().map(|rule| plan::untested(rule, reasons)).collect();
-        judged
-    }
-}
-
-/// Why a case has no evidence to be judged by.
-enum Halt {
-    Skip(Vec<SkipReason>),
-    Verdict(Verdict),
-}
-
-impl From<Verdict> for Halt {
-    fn from(verdict: Verdict) -> Self {
-        Self::Verdict(verdict)
-    }
-}
-
-/// One execution, judged.
-struct Execution {
-    record: CaseRecord,
-    assessment: Assessment,
-    revisions: Revisions,
-    in_both_eras: bool,
-}
-
-pub struct Decider<'a, Source> {
-    pub corpus: &'a Corpus,
-    pub host: &'a HostProfile,
-    pub measurements: &'a Measurements,
-    pub source: Source,
-    /// A passing case gets its transcript too.
-    pub record_all: bool,
-}
-
-/// Every reason why the host cannot run the case, as far as they are known without measuring it.
-pub fn reasons_to_skip(case: &Case, host: &HostProfile, corpus: &Corpus) -> Vec<SkipReason> {
-    let (part, _) = runnable_part(case, host);
-    let mut reasons = plan::reasons_to_skip(&part, host, &corpus.rulebook);
-    if let Some(control) = part.control.as_ref().filter(|_| reasons.is_empty()) {
-        reasons = plan::reasons_to_skip(control, host, &corpus.rulebook);
-    }
-    reasons
 }
 
 impl<Source: EvidenceSource> Decider<'_, Source> {

@@ -1,7 +1,7 @@
 //! Blaming a host that cannot connect, offer or call for that, and not for the rules behind it.
 
+use super::decider::{Decider, EvidenceSource, Halt};
 use super::eras::{handshake, modern};
-use super::{Decider, EvidenceSource, Halt};
 use crate::evidence::CaseRecord;
 use crate::judge::{self, Assessment, Basic, Verdict};
 use crate::parse::scenario::Case;
