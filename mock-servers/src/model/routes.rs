@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 use axum::routing::{MethodRouter, any};
 use axum::{Extension, Router};
@@ -58,7 +58,10 @@ pub async fn answer(router: &Router, mut parts: Parts, body: Bytes) -> Response 
     };
     parts.uri = format!("/{ending}").parse().unwrap_or_default();
     parts.extensions.insert(FullPath(path));
-    web::route(router, parts, body).await
+    let mut response = web::route(router, parts, body).await;
+    // Idle connections to the model would count among the open files that a scenario blames on servers.
+    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    response
 }
 
 type Route = MethodRouter<Arc<Provider>>;
