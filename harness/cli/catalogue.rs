@@ -1,6 +1,6 @@
 //! `hostcheck list` and `hostcheck rules`
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -24,6 +24,9 @@ pub struct ListArgs {
     /// Show what this host would run, and every reason for each skip; it is not started
     #[arg(long, value_name = "NAME|FILE")]
     host: Option<String>,
+    /// Print the scenarios' files, with the line numbers that failures name
+    #[arg(long, conflicts_with = "host")]
+    source: bool,
 }
 
 #[derive(Args)]
@@ -48,6 +51,10 @@ pub struct RulesArgs {
 pub fn list(args: &ListArgs, bundle: &Bundle) -> Result<Exit> {
     let (selection, scenarios) = (args.selection.selection(true), args.selection.scenarios.clone());
     let cases = run::list(bundle, &Options { selection, scenarios, ..Options::default() }, args.host.as_ref())?;
+    if args.source {
+        print_sources(&cases);
+        return Ok(Exit::AsExpected);
+    }
     table(cases.iter().map(|case| (&*case.id, describe(case))).collect());
     if args.host.is_some() {
         let (running, skipped): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.skips.is_empty());
@@ -59,6 +66,14 @@ pub fn list(args: &ListArgs, bundle: &Bundle) -> Result<Exit> {
         ));
     }
     Ok(Exit::AsExpected)
+}
+
+fn print_sources(cases: &[ListedCase]) {
+    let files: BTreeMap<_, _> = cases.iter().map(|case| (&case.source.name, &case.source.text)).collect();
+    for (name, text) in files {
+        let lines: String = text.lines().zip(1..).map(|(line, number)| format!("{number:4}  {line}\n")).collect();
+        say(foreign(&format!("{name}\n{lines}")));
+    }
 }
 
 fn describe(case: &ListedCase) -> String {

@@ -65,3 +65,14 @@ fn only_a_version_of_a_package_reaches_npm() {
     folder.with_npm("host install claude-cod").exits(2).says("did you mean `claude-code`");
     assert_eq!(folder.read("installs"), "");
 }
+
+#[test]
+fn a_library_gets_a_node_beside_its_packages() {
+    let folder = Folder::with_registry();
+    folder
+        .publish("1.0.0", "talk")
+        .write("acme.toml", folder.read("acme.toml").replace("bin = 'acme'", "bin = 'node'"));
+    let installed = folder.with_npm("host install acme.toml").exits(0).text;
+    let node = std::path::Path::new(installed.lines().find(|line| line.ends_with("/node")).unwrap());
+    assert!(node.is_symlink() && node.is_file() && node.with_file_name("acme").exists());
+}

@@ -105,3 +105,9 @@ fn a_stored_copy_of_bundled_rules_replaces_only_the_rules_that_it_has() {
     folder.hostcheck("rules mcp.tools. --scenarios own").exits(0).says("Our wording.").says("mcp.tools.same-name");
     folder.hostcheck("rules mcp.paginates --features --scenarios own").exits(0).says("measured");
 }
+
+#[test]
+fn a_bundled_scenario_can_be_read_without_a_clone() {
+    let printed = Folder::new().hostcheck("list portable/tools/last-page --source").exits(0);
+    printed.says("scenarios/portable/tools/last-page.toml\n   1  title = ").says("page_size = 1");
+}

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::installer::Installer;
+use super::npm::{NODE, link_node};
 use super::pip::INTERPRETER;
 use super::registry::Registry;
 use crate::error::{Doing, Error, Result};
@@ -86,6 +87,9 @@ impl Installation {
         let new = draft.path().join("new");
         fs::create_dir(&new).doing(&what)?;
         installer.install(&self.specs(), &new, &place, self.run_scripts)?;
+        if self.registry == Registry::Npm && self.bin == NODE {
+            link_node(&new)?;
+        }
         if !new.join(&self.bin).is_file() {
             return Err(Error::Harness(format!("{} has no {} once it is installed", self.spec, self.bin)));
         }

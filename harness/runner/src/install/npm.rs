@@ -11,6 +11,9 @@ use super::installer::{Installer, output};
 use crate::error::{Doing, Error, Result};
 use crate::version::compare;
 
+/// The `bin` of a library, which has no executable of its own.
+pub(super) const NODE: &str = "node";
+
 pub struct Npm {
     program: PathBuf,
     interrupted: CancellationToken,
@@ -22,6 +25,12 @@ pub struct Npm {
 enum Versions {
     One(String),
     Many(Vec<String>),
+}
+
+/// Gives the folder a Node of its own, as a virtual environment has a Python. A driver finds the packages beside it.
+pub(super) fn link_node(folder: &Path) -> Result<()> {
+    let node = which::which(NODE).doing("find node on PATH")?;
+    std::os::unix::fs::symlink(node, folder.join(NODE)).doing("link to node")
 }
 
 impl Npm {

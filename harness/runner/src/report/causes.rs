@@ -29,13 +29,16 @@ pub struct Group<'a> {
     pub shared: Option<String>,
     /// The strongest level among the rules that they break.
     pub level: Option<Level>,
+    /// Some of them break only weaker rules.
+    is_mixed: bool,
     pub cases: Vec<&'a CaseResult>,
 }
 
 impl Group<'_> {
     /// Such as "3 cases in which the host crashed".
     pub fn heading(&self) -> Option<String> {
-        let level = self.level.map(|level| format!("{}: ", level.label())).unwrap_or_default();
+        let weaker = if self.is_mixed { " and weaker" } else { "" };
+        let level = self.level.map(|level| format!("{}{weaker}: ", level.label())).unwrap_or_default();
         Some(format!("{level}{} {}", counted(self.cases.len(), "case"), self.shared.as_ref()?))
     }
 }
@@ -62,16 +65,22 @@ pub fn group<'a>(cases: Vec<(&'a CaseResult, Vec<Symptom>)>, rules: &[Rule]) -> 
         seen.retain(|(at, _)| left[*at].is_some());
         if let [(_, first), _, ..] = seen[..] {
             let cases = seen.iter().filter_map(|(at, _)| left[*at].take()).collect();
-            groups.push(Group { shared: Some(first.phrase.clone()), level: None, cases });
+            groups.push(Group { shared: Some(first.phrase.clone()), level: None, is_mixed: false, cases });
         }
     }
-    groups.extend(left.into_iter().flatten().map(|case| Group { shared: None, level: None, cases: vec![case] }));
+    groups.extend(left.into_iter().flatten().map(|case| Group {
+        shared: None,
+        level: None,
+        is_mixed: false,
+        cases: vec![case],
+    }));
 
     let levels: HashMap<&str, Level> = rules.iter().map(|rule| (rule.id.as_str(), rule.level)).collect();
     let level = |case: &CaseResult| case.failures.iter().filter_map(|it| levels.get(it.rule.as_str()).copied()).min();
     for group in &mut groups {
         group.cases.sort_by_key(|case| (level(case).is_none(), level(case)));
         group.level = level(group.cases[0]);
+        group.is_mixed = group.cases.iter().any(|case| level(case) != group.level);
     }
     groups.sort_by_key(|group| (group.level.is_none(), group.level, Reverse(group.cases.len())));
     groups
@@ -115,8 +124,13 @@ fn fault(case: &CaseResult) -> Option<Symptom> {
     let failure = case.failures.iter().find(|failure| failure.kind != FailureKind::Check)?;
     let headline = failure.message.lines().next()?;
     let after_step = failure.check.as_ref().and_then(|step| headline.strip_prefix(&format!("{step}: ")));
-    let symptom = quoting(case, "with the fault", after_step.unwrap_or(headline));
+    let headline = after_step.unwrap_or(headline);
     // Two signals are two causes, where two deadlines are one.
+    let headline = match headline.split_once(" within ") {
+        Some((what, _deadline)) if failure.kind == FailureKind::Hang => &format!("{what} in time"),
+        _ => headline,
+    };
+    let symptom = quoting(case, "with the fault", headline);
     Some(if failure.kind == FailureKind::Crash { Symptom { key: symptom.phrase.clone(), ..symptom } } else { symptom })
 }
 

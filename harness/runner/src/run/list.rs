@@ -1,5 +1,7 @@
 //! What a run would do, found without starting a host.
 
+use std::sync::Arc;
+
 use super::options::Options;
 use super::suite::Suite;
 use super::trial::reasons_to_skip;
@@ -7,11 +9,13 @@ use super::{dialects, hosts};
 use crate::corpus::Bundle;
 use crate::error::{Error, Result};
 use crate::parse::scenario::Case;
+use crate::parse::source::Source;
 use crate::plan::HostProfile;
 
 pub struct ListedCase {
     pub id: String,
     pub title: String,
+    pub source: Arc<Source>,
     pub is_slow: bool,
     /// Every reason for which the host would skip it.
     pub skips: Vec<String>,
@@ -35,6 +39,7 @@ pub fn list(bundle: &Bundle, options: &Options, host: Option<&String>) -> Result
         ListedCase {
             id: case.id.clone(),
             title: case.title.clone(),
+            source: Arc::clone(&case.source),
             is_slow: case.is_slow(),
             needs_capabilities: case
                 .needs

@@ -147,7 +147,7 @@ fn overview(results: &Results) -> Overview<'_> {
     }
 }
 
-fn likely_cause(causes::Group { shared, level, cases }: causes::Group<'_>) -> Cause<'_> {
+fn likely_cause(causes::Group { shared, level, cases, .. }: causes::Group<'_>) -> Cause<'_> {
     Cause { shared, level, host: &cases[0].host, scenarios: cases.iter().map(|case| case.scenario.as_str()).collect() }
 }
 
