@@ -104,7 +104,7 @@ impl Process {
             Input::Text(text) => self.send(text),
             Input::Paste(text) => self.send(&self.on_terminal(|emulator| emulator.paste(text)).unwrap_or(text.clone())),
             Input::Press(keys) => self.send(&keys.iter().map(key).collect::<String>()),
-            Input::Line(_) | Input::PressUntil(..) | Input::Shows(_) => {}
+            Input::Line(_) | Input::PressUntil(..) | Input::Shows(_) | Input::Pause(_) => {}
         }
     }
 

@@ -57,6 +57,10 @@ impl Typist<'_, '_> {
             Input::Text(_) | Input::Paste(_) => self.enter(input).await,
             Input::Press(keys) => self.press(keys).await,
             Input::PressUntil(keys, shown) => self.press_until(keys, shown).await,
+            Input::Pause(time) => {
+                tokio::time::sleep(*time).await;
+                Ok(())
+            }
             Input::Shows(shown) => {
                 self.watcher.wait(Wait::Shown(shown)).await?;
                 self.require(shown)

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
@@ -25,9 +26,10 @@ pub enum Input {
     PressUntil(Vec<Key>, Expression),
     /// Waits until the screen shows this.
     Shows(Expression),
+    Pause(Duration),
 }
 
-/// Exactly one of `text`, `paste`, `press` and `shows`.
+/// Exactly one of `text`, `paste`, `press`, `shows` and `pause_ms`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(inline)]
@@ -40,6 +42,8 @@ struct Written {
     until: Option<Expression>,
     /// Wait until the screen matches this.
     shows: Option<Expression>,
+    /// Let this much time pass, for a dialog that refuses a quick answer.
+    pause_ms: Option<u16>,
 }
 
 impl Written {
@@ -49,11 +53,13 @@ impl Written {
             (Some(keys), Some(shown)) => Some(Input::PressUntil(keys.to_vec(), shown)),
             (keys, None) => keys.map(|keys| Input::Press(keys.to_vec())),
         };
-        let kinds = [self.text.map(Input::Text), self.paste.map(Input::Paste), press, self.shows.map(Input::Shows)];
+        let pause = self.pause_ms.map(|ms| Input::Pause(Duration::from_millis(ms.into())));
+        let kinds =
+            [self.text.map(Input::Text), self.paste.map(Input::Paste), press, self.shows.map(Input::Shows), pause];
         let mut given = kinds.into_iter().flatten();
         match (given.next(), given.next()) {
             (Some(input), None) => Ok(input),
-            _ => Err("give exactly one of text, paste, press and shows"),
+            _ => Err("give exactly one of text, paste, press, shows and pause_ms"),
         }
     }
 }
@@ -98,7 +104,7 @@ impl Fill for Input {
         match self {
             Self::Line(text) | Self::Text(text) | Self::Paste(text) => text.fill(lookup),
             Self::PressUntil(_, shown) | Self::Shows(shown) => shown.fill(lookup),
-            Self::Press(_) => Ok(()),
+            Self::Press(_) | Self::Pause(_) => Ok(()),
         }
     }
 }
@@ -115,6 +121,7 @@ impl fmt::Display for Input {
             Self::PressUntil(keys, shown) => {
                 write!(formatter, "press {} until the screen shows /{}/", names(keys), shown.as_str())
             }
+            Self::Pause(time) => write!(formatter, "pause for {time:?}"),
             Self::Shows(shown) => write!(formatter, "wait until the screen shows /{}/", shown.as_str()),
         }
     }
