@@ -82,13 +82,14 @@ fn the_manual_covers_every_key_and_event() {
     let manual = concat!(
         include_str!("../../../docs/mocks.md"),
         include_str!("../../../docs/oauth.md"),
+        include_str!("../../../docs/network.md"),
         include_str!("../../../docs/model.md")
     );
     let words: Vec<_> = manual.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let mut schemas = vec![schemars::schema_for!((Script, Call, Event)).to_value()];
     while let Some(schema) = schemas.pop() {
         for key in schema["properties"].as_object().into_iter().flat_map(|keys| keys.keys()) {
-            assert!(words.contains(&key.as_str()), "docs/mocks.md lacks `{key}`");
+            assert!(words.contains(&key.as_str()), "the manual lacks `{key}`");
         }
         schemas.extend(schema.as_object().into_iter().flat_map(|members| members.values().cloned()));
         schemas.extend(schema.as_array().into_iter().flatten().cloned());
