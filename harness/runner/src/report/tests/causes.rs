@@ -38,7 +38,7 @@ fn failures_are_grouped_by_what_they_share_with_musts_first() {
     let ids = |group: &causes::Group| group.cases.iter().map(|case| case.scenario.as_str()).collect::<String>();
     assert_eq!(causes::unexpected(&results).iter().map(ids).collect::<Vec<_>>(), ["ed", "i", "gh", "c", "ab", "f"]);
 
-    let heading = "MUST: 2 cases with the fault: the host crashed with signal 11";
+    let heading = "MUST and weaker: 2 cases with the fault: the host crashed with signal 11";
     for report in [terminal::unexpected(&results), terminal::summary(&results), markdown::report(&results, usize::MAX)]
     {
         assert!(report.contains(heading), "{report}");
