@@ -73,7 +73,7 @@ def run_tasks() -> None:
             return SERVED[own].answer(method, params)
         if "task" in params:
             created = SERVED[own].begin(params["task"], lambda: answer(own, method, params))
-            log(f"began the task {created['task']['taskId']}")
+            log(f"answered {method} with {created}")
             return created
         return answer(own, method, params)
 
