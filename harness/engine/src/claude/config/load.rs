@@ -112,15 +112,17 @@ fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &St
     }
     files.push(reader.settings(Source::Local, &places.main_checkout.join(".claude/settings.local.json")));
     files.push((Source::Session, given.settings.clone()));
-    if places.exclusive_file().exists() {
-        let the_projects = files.iter_mut().filter(|(source, _)| matches!(source, Source::Project | Source::Local));
-        the_projects.for_each(|(_, settings)| settings.allowed_mcp_servers = None);
-    }
 
     let managed_file = places.managed_dir.join("managed-settings.json");
     let (_, mut managed) = reader.settings(Source::Managed, &managed_file);
     let servers = std::mem::take(&mut managed.managed_mcp_servers);
     files.push((Source::Managed, managed));
+    // A project cannot hold back the organization's servers by itself.
+    let only_the_project_allows = (files.iter())
+        .all(|(source, it)| matches!(source, Source::Project | Source::Local) || it.allowed_mcp_servers.is_none());
+    if only_the_project_allows && places.exclusive_file().exists() {
+        files.iter_mut().for_each(|(_, settings)| settings.allowed_mcp_servers = None);
+    }
     let keys = vec![MANAGED_KEY.to_owned()];
     let mut merged = merge(files, state.trusted, !given.is_session || given.is_headless);
     merged.decisions.approve_all |= given.is_headless;
