@@ -134,5 +134,7 @@ class StreamableHttp(Connection):
         if self.session_id and not self.lost:
             with suppress(Failure, *web.BROKEN):
                 self.open(web.Exchange(ACK_S), "DELETE", {})
-        for exchange in [self.standalone, *self.exchanges.values()]:
+        # Requests that are under way in a lost session get their own 404, and are then sent again.
+        requests = [] if isinstance(self.lost, SessionExpired) else self.exchanges.values()
+        for exchange in [self.standalone, *requests]:
             exchange.abort()
