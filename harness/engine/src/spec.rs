@@ -75,6 +75,8 @@ pub struct Remote {
     /// Run on each connect. Its headers replace those of `headers` that are spelt the same. If it fails,
     /// the host connects without them.
     pub headers_helper: Option<HeadersHelper>,
+    /// Refuse the headers that JavaScript cannot send.
+    pub strict_headers: bool,
     /// A PEM file of certificates to trust beside the system's.
     pub extra_roots: Option<PathBuf>,
     pub client_certificate: Option<ClientCertificate>,
@@ -88,6 +90,7 @@ impl Remote {
             url: url.into(),
             headers: Vec::new(),
             headers_helper: None,
+            strict_headers: false,
             extra_roots: None,
             client_certificate: None,
             credential: None,
@@ -159,4 +162,9 @@ impl Default for Budgets {
 pub enum Lists {
     Tools,
     All,
+}
+
+/// The real host does not trim a header's name, and has one byte for each character of its value.
+pub(crate) fn is_unsendable((name, value): (&String, &String)) -> bool {
+    name.trim() != name || value.chars().any(|character| u8::try_from(character).is_err())
 }

@@ -70,6 +70,7 @@ pub fn remote(host: &Host, config: &Config, server: &ConfiguredServer, entry: &e
             .chain(ide_token.map(|token| (IDE_TOKEN_HEADER.into(), token)))
             .collect(),
         headers_helper: helper(host, config, server, entry),
+        strict_headers: true,
         extra_roots: host.extra_roots(),
         client_certificate: host.client_certificate(),
         credential: signs_in(server.entry.kind).then(|| Credential {

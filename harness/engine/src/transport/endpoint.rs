@@ -18,7 +18,7 @@ use crate::failure::Failure;
 use crate::net;
 use crate::oauth::dpop;
 use crate::oauth::tokens::{Tokens, access_headers};
-use crate::spec::{HeadersHelper, Remote};
+use crate::spec::{HeadersHelper, Remote, is_unsendable};
 
 const HELPER_BUDGET: Duration = Duration::from_secs(10);
 const MAX_HELPER_OUTPUT_BYTES: u64 = 1 << 20;
@@ -66,6 +66,9 @@ impl Endpoint {
         let mut written: Headers = remote.headers.iter().cloned().collect();
         if let Some(helper) = &remote.headers_helper {
             written.extend(run_helper(helper).await.unwrap_or_default());
+        }
+        if let Some((name, _)) = written.iter().find(|header| remote.strict_headers && is_unsendable(*header)) {
+            return Err(Failure::InvalidHeader(name.clone()));
         }
         let headers = header_map(&written)?;
         if headers.contains_key(AUTHORIZATION) {

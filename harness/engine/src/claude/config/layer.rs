@@ -9,6 +9,7 @@ use super::names::{self, BadName};
 use super::parse::parse;
 use super::source::Source;
 use crate::json::{Json, shown_key};
+use crate::spec::is_unsendable;
 
 /// Where the managed settings hold servers.
 pub const MANAGED_KEY: &str = "managedMcpServers";
@@ -128,7 +129,8 @@ impl Layer {
         }
         let hold = if entry.remote().is_some_and(|remote| remote.url.is_empty()) {
             Some(Hold::NotConfigured)
-        } else if entry.remote().is_some_and(|remote| remote.headers.iter().any(is_unsendable)) {
+        } else if entry.remote().is_some_and(|it| it.headers_helper.is_none() && it.headers.iter().any(is_unsendable)) {
+            // A helper may still replace the header, so with one this is decided when the host connects.
             Some(Hold::UnsendableHeader)
         } else if matches!(entry.kind, Kind::Ws | Kind::WsIde) && entry.remote().is_some_and(|it| it.url.contains('#'))
         {
@@ -139,11 +141,6 @@ impl Layer {
         let (name, plugin) = (self.server_name(key), self.plugin.clone());
         (Some(ConfiguredServer { name, source, written, entry, references, plugin, hold }), problems)
     }
-}
-
-/// The real host does not trim a header's name, and has one byte for each character of its value.
-fn is_unsendable((name, value): (&String, &String)) -> bool {
-    name.trim() != name || value.chars().any(|character| u8::try_from(character).is_err())
 }
 
 fn non_empty(names: impl IntoIterator<Item = String>) -> Option<Vec<String>> {

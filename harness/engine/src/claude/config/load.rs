@@ -124,8 +124,8 @@ fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &St
         files.iter_mut().for_each(|(_, settings)| settings.allowed_mcp_servers = None);
     }
     let keys = vec![MANAGED_KEY.to_owned()];
-    // For a command, trust in a subfolder is enough for the person's own approvals.
-    let counts_local = !given.is_session && state.in_trusted_folder && !state.trusted;
+    // For a command, a trusted subfolder or the home folder is enough for the person's own approvals.
+    let counts_local = !given.is_session && !state.trusted && (state.in_trusted_folder || places.cwd == places.home);
     let local = || files.iter().filter(|(source, _)| counts_local && *source == Source::Local).map(|(_, it)| it);
     let approves_all = local().filter_map(|it| it.enable_all_project_mcp_servers).next_back();
     let approved = Vec::from_iter(local().flat_map(|it| it.enabled_mcpjson_servers.clone()));
