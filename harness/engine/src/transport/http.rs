@@ -101,8 +101,7 @@ impl StreamableHttpClient for Backend {
             Ok(StreamableHttpPostResponse::Accepted)
         };
         let exchange = || self.endpoint.authorized(Refresh::Once, (Method::POST, &self.endpoint.url), post);
-        let response = if retry::is_repeatable(&message) { retry::once_more(exchange).await } else { exchange().await };
-        response.map_err(for_rmcp)
+        retry::if_repeatable(&message, exchange).await.map_err(for_rmcp)
     }
 
     async fn get_stream(

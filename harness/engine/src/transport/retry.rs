@@ -9,8 +9,17 @@ use crate::failure::Failure;
 
 const PAUSE: Duration = Duration::from_millis(200);
 
+/// Runs the `exchange` that sends `message`, with a second try if the message is safe to repeat.
+pub(super) async fn if_repeatable<T, E, F>(message: &ClientJsonRpcMessage, exchange: impl Fn() -> F) -> Result<T, E>
+where
+    E: MayPass,
+    F: Future<Output = Result<T, E>>,
+{
+    if is_repeatable(message) { once_more(exchange).await } else { exchange().await }
+}
+
 /// Whether the message belongs to the handshake or asks for a list.
-pub(super) fn is_repeatable(message: &ClientJsonRpcMessage) -> bool {
+fn is_repeatable(message: &ClientJsonRpcMessage) -> bool {
     match message {
         JsonRpcMessage::Request(request) => {
             let method = request.request.method();

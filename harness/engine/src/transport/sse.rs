@@ -53,7 +53,7 @@ impl Channel for LegacySse {
                 let response = endpoint.send(|| endpoint.client.post(url.clone()).json(&message)).await?;
                 net::successful(response).await.map(drop)
             };
-            if retry::is_repeatable(&message) { retry::once_more(post).await } else { post().await }
+            retry::if_repeatable(&message, post).await
         })
     }
 

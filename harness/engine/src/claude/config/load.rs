@@ -9,7 +9,7 @@ use super::layer::{Hold, Layer, MANAGED_KEY};
 use super::places::{PROJECT_FILE, Places};
 use super::precedence::{Config, Envs, resolve};
 use super::reader::{Reader, origin};
-use super::settings::{Merged, Permissions, Settings, merge};
+use super::settings::{Merged, Permissions, Settings, Trust, merge};
 use super::source::Source;
 use super::state::State;
 use super::{plugin, state};
@@ -52,10 +52,11 @@ pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
         reader.report(Source::User, &places.state_file, problem);
     }
 
-    let (mut settings, managed_layer) = read_settings(&mut reader, places, given, &state);
+    let is_exclusive = places.exclusive_file().exists();
+    let holds_programs = !given.is_session && !is_familiar(places, &state);
+    let (mut settings, managed_layer) = read_settings(&mut reader, places, given, &state, is_exclusive);
     let mut layers = vec![managed_layer];
     layers.extend(reader.server_file(Source::Managed, &places.exclusive_file()));
-    let is_exclusive = places.exclusive_file().exists();
     if !is_exclusive {
         let request = Origin { source: Source::Session, location: "mcp_set_servers".to_owned() };
         layers.push(Layer::new(request, given.set_servers.clone()));
@@ -77,13 +78,18 @@ pub fn load(places: &Places, given: &Given, process_env: &Env) -> Loaded {
     let envs = Envs { usual: with(settings.env), of_plugins: with(settings_env.clone()) };
     settings.decisions.disabled.extend(state.disabled);
     let mut config = resolve(layers, settings.decisions, &envs);
-    if !(given.is_session || state.trusted || state.in_trusted_folder || places.cwd == places.home) {
+    if holds_programs {
         hold_programs_from_elsewhere(&mut config);
     }
     config.settings_env = settings_env;
     config.diagnostics.extend(reader.diagnostics);
     config.diagnostics.sort_by_key(|diagnostic| diagnostic.origin.source);
     Loaded { config, permissions: settings.permissions, consulted: reader.consulted, state_error }
+}
+
+/// For the `mcp` commands, a trusted subfolder or the home folder is nearly as good as a trusted workspace.
+fn is_familiar(places: &Places, state: &State) -> bool {
+    state.trusted || state.in_trusted_folder || places.cwd == places.home
 }
 
 /// A program that was not set up for this project may still run what it finds in the working directory.
@@ -96,7 +102,13 @@ fn hold_programs_from_elsewhere(config: &mut Config) {
 }
 
 /// All settings added up, and the servers of the managed ones.
-fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &State) -> (Merged, Layer) {
+fn read_settings(
+    reader: &mut Reader,
+    places: &Places,
+    given: &Given,
+    state: &State,
+    is_exclusive: bool,
+) -> (Merged, Layer) {
     let mut files = vec![
         (Source::User, state.global_settings.clone()),
         reader.settings(Source::User, &places.config_dir.join("settings.json")),
@@ -120,19 +132,16 @@ fn read_settings(reader: &mut Reader, places: &Places, given: &Given, state: &St
     // A project cannot hold back the organization's servers by itself.
     let only_the_project_allows = (files.iter())
         .all(|(source, it)| matches!(source, Source::Project | Source::Local) || it.allowed_mcp_servers.is_none());
-    if only_the_project_allows && places.exclusive_file().exists() {
+    if only_the_project_allows && is_exclusive {
         files.iter_mut().for_each(|(_, settings)| settings.allowed_mcp_servers = None);
     }
     let keys = vec![MANAGED_KEY.to_owned()];
-    // For a command, a trusted subfolder or the home folder is enough for the person's own approvals.
-    let counts_local = !given.is_session && !state.trusted && (state.in_trusted_folder || places.cwd == places.home);
-    let local = || files.iter().filter(|(source, _)| counts_local && *source == Source::Local).map(|(_, it)| it);
-    let approves_all = local().filter_map(|it| it.enable_all_project_mcp_servers).next_back();
-    let approved = Vec::from_iter(local().flat_map(|it| it.enabled_mcpjson_servers.clone()));
-
-    let mut merged = merge(files, state.trusted, !given.is_session || given.is_headless);
-    merged.decisions.approve_all = approves_all.unwrap_or(merged.decisions.approve_all);
-    merged.decisions.approved.extend(approved);
+    let trust = Trust {
+        trusted: state.trusted,
+        never_asks: !given.is_session || given.is_headless,
+        local_approves: !given.is_session && is_familiar(places, state),
+    };
+    let mut merged = merge(files, trust);
     merged.decisions.approve_all |= given.is_headless;
     (merged, Layer { keys, ..Layer::new(origin(Source::Managed, &managed_file), servers) })
 }

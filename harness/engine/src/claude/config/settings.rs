@@ -57,10 +57,20 @@ pub struct Merged {
     pub plugin_configs: HashMap<String, PluginConfig>,
 }
 
-/// `files` go from the lowest to the highest. In a workspace that is not `trusted`, the project's cannot approve a
-/// server or a tool, set a variable or enable a plugin. A command that `never_asks` for trust takes their variables
-/// and plugins anyway.
-pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, never_asks: bool) -> Merged {
+/// How far the settings files in a project count.
+#[derive(Clone, Copy, Debug)]
+pub struct Trust {
+    /// Without this, they cannot approve a server or a tool, set a variable or enable a plugin.
+    pub trusted: bool,
+    /// A command that never asks for trust takes their variables and plugins anyway.
+    pub never_asks: bool,
+    /// The person's own, local files approve servers anyway.
+    pub local_approves: bool,
+}
+
+/// `files` go from the lowest to the highest.
+pub fn merge(files: Vec<(Source, Settings)>, trust: Trust) -> Merged {
+    let Trust { trusted, never_asks, local_approves } = trust;
     let managed_allowlist_only =
         files.iter().any(|(source, settings)| *source == Source::Managed && settings.allow_managed_mcp_servers_only);
     let mut merged = Merged { decisions: Decisions { trusted, ..Decisions::default() }, ..Merged::default() };
@@ -82,11 +92,14 @@ pub fn merge(files: Vec<(Source, Settings)>, trusted: bool, never_asks: bool) ->
             merged.session_env.extend(env.clone());
             merged.enabled_plugins.extend(settings.enabled_plugins);
         }
-        if is_the_projects && !trusted {
+        let counts = trusted || !is_the_projects;
+        if counts || (source == Source::Local && local_approves) {
+            decisions.approve_all = settings.enable_all_project_mcp_servers.unwrap_or(decisions.approve_all);
+            decisions.approved.extend(settings.enabled_mcpjson_servers);
+        }
+        if !counts {
             continue;
         }
-        decisions.approve_all = settings.enable_all_project_mcp_servers.unwrap_or(decisions.approve_all);
-        decisions.approved.extend(settings.enabled_mcpjson_servers);
         merged.permissions.allow.extend(settings.permissions.allow.written());
         merged.plugin_configs.extend(settings.plugin_configs);
         if !is_the_projects {
