@@ -2,6 +2,7 @@
 //!
 //! This is the only stage that starts processes, binds ports and writes a sandbox.
 
+mod access;
 mod accounts;
 mod acp;
 mod case;

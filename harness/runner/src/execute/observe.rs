@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use super::access::is_readable_by_others;
 use super::files::confine;
 use crate::disk::{self, MIB};
 use crate::evidence::{Bytes, FileState, Files, MAX_FILE_BYTES, Node, Secrets, Store, Tree, Unreadable};
@@ -40,13 +41,7 @@ pub fn named_files<'a>(
 
 /// The first file that holds the text and that another user could read.
 pub fn exposure(layout: &Layout, text: &str) -> Result<Option<PathBuf>, String> {
-    let allows = |path: &Path, bits: u32| fs::metadata(path).is_ok_and(|metadata| mode(&metadata) & bits != 0);
-    let is_exposed = |file: &Path| {
-        // The sandbox's own mode is not the host's doing.
-        let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != layout.root());
-        allows(file, 0o044) && folders.all(|folder| allows(folder, 0o011))
-    };
-    search(layout, text, is_exposed).map_err(|cause| cause.to_string())
+    search(layout, text, |file| is_readable_by_others(layout, file)).map_err(|cause| cause.to_string())
 }
 
 fn file_state(layout: &Layout, path: &Path) -> FileState {

@@ -81,12 +81,7 @@ impl<'a> Config<'a> {
             transport.zip(setting.transports.as_ref()).is_none_or(|(transport, only)| only.contains(&transport))
         });
         let Some(setting) = found else {
-            // A host without these trusts every folder, runs every tool unasked, or signs in wherever it must.
-            let is_optional =
-                matches!(name, SettingName::Portable | SettingName::Trust | SettingName::Approve | SettingName::Oauth);
-            // A host may have a document of its own, and use DPoP unasked.
-            let is_optional = is_optional || matches!(name, SettingName::ClientMetadataUrl | SettingName::Dpop);
-            if let Some(transport) = transport.filter(|_| !is_optional) {
+            if let Some(transport) = transport.filter(|_| !name.is_optional()) {
                 self.resolver.skip(SkipReason::NoSetting(name, transport));
             }
             return Map::new().into();
@@ -277,7 +272,7 @@ fn requested_settings(server: &ServerEntry, signs_in: bool) -> Vec<(SettingName,
         (SettingName::IdToken, text(&server.id_token)),
         (SettingName::Dpop, flag(server.dpop)),
         (SettingName::CallbackPort, value(port)),
-        (SettingName::SchemaOrigin, value(server.schema_origin.as_deref().map(Value::from))),
+        (SettingName::SchemaOrigin, text(&server.schema_origin)),
         (SettingName::ToolTimeout, time(server.tool_timeout_ms)),
         (SettingName::StartupTimeout, time(server.startup_timeout_ms)),
         (SettingName::Ping, time(server.ping_ms)),

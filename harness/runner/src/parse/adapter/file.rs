@@ -122,6 +122,19 @@ pub enum SettingName {
     Log,
 }
 
+impl SettingName {
+    /// Whether a case that asks for it still runs on a host that lacks it.
+    pub fn is_optional(self) -> bool {
+        match self {
+            // A host without these trusts every folder, runs every tool unasked, or signs in wherever it must.
+            Self::Portable | Self::Trust | Self::Approve | Self::Oauth => true,
+            // A host may have a document of its own, and use DPoP unasked.
+            Self::ClientMetadataUrl | Self::Dpop => true,
+            _ => false,
+        }
+    }
+}
+
 /// How to ask the host for one thing.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -130,8 +130,9 @@ impl Request {
     /// The server that it is about.
     pub fn server(&self) -> Option<&str> {
         match self {
-            Self::Details(server) | Self::Login(server) | Self::Reconnect(server) => Some(server),
-            Self::ListTools(server) => Some(server),
+            Self::Details(server) | Self::Login(server) | Self::Reconnect(server) | Self::ListTools(server) => {
+                Some(server)
+            }
             Self::UsePrompt(prompt) | Self::Complete(prompt) => Some(&prompt.server),
             _ => None,
         }
