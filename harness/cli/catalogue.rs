@@ -69,7 +69,8 @@ pub fn list(args: &ListArgs, bundle: &Bundle) -> Result<Exit> {
 }
 
 fn print_sources(cases: &[ListedCase]) {
-    let files: BTreeMap<_, _> = cases.iter().map(|case| (&case.source.name, &case.source.text)).collect();
+    let sources = cases.iter().flat_map(|case| &case.sources);
+    let files: BTreeMap<_, _> = sources.map(|source| (&source.name, &source.text)).collect();
     for (name, text) in files {
         let lines: String = text.lines().zip(1..).map(|(line, number)| format!("{number:4}  {line}\n")).collect();
         say(foreign(&format!("{name}\n{lines}")));

@@ -110,4 +110,6 @@ fn a_stored_copy_of_bundled_rules_replaces_only_the_rules_that_it_has() {
 fn a_bundled_scenario_can_be_read_without_a_clone() {
     let printed = Folder::new().hostcheck("list portable/tools/last-page --source").exits(0);
     printed.says("scenarios/portable/tools/last-page.toml\n   1  title = ").says("page_size = 1");
+    let printed = Folder::new().hostcheck("list portable/session/approval --exact --source").exits(0);
+    printed.says("scenarios/portable/session/approval.steps.toml").says("answer = \"deny\"");
 }

@@ -50,6 +50,13 @@ fn an_adapter_can_give_the_word_with_which_its_host_says_that_it_has_stopped() {
 }
 
 #[test]
+fn a_host_that_never_asks_is_not_blamed_for_ignoring_the_answer() {
+    let folder = with_keys("env.SESSION_FAULT = 'never-asks'");
+    let cases = "portable/session/approval portable/screen/approval --exact";
+    assert_eq!(run_on(&folder, "changed", cases), (BTreeSet::new(), 0));
+}
+
+#[test]
 fn a_case_that_reads_the_log_is_skipped_until_the_adapter_says_where_that_is() {
     let ran = with_keys("remove = ['log']").hostcheck("run portable/log/tool-use --host changed.toml");
     ran.says("the adapter has no `log`");

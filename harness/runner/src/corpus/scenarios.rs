@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -34,7 +34,7 @@ pub struct Corpus {
     /// Read at once, since a probe may first be asked for on a thread that does not see the user's folders.
     probe_files: Vec<ScenarioFile>,
     probes: OnceLock<Result<Probes>>,
-    shared_steps: IndexMap<String, Source>,
+    shared_steps: IndexMap<String, Arc<Source>>,
 }
 
 #[derive(Clone)]
@@ -65,7 +65,7 @@ impl Corpus {
                 let [first, second] = [first, second].map(|place| trees[place].name(&format!("{id}.toml")));
                 return Err(Error::Input(format!("{first} and {second} have the same id, `{id}`; rename one of them")));
             } else if let Some(name) = id.strip_suffix(".steps") {
-                shared_steps.extend(read(places[0])?.map(|source| (name.to_owned(), source)));
+                shared_steps.extend(read(places[0])?.map(|source| (name.to_owned(), Arc::new(source))));
             } else if id.ends_with(".grammar") {
                 let at = if places[0] == BUNDLED { 0 } else { grammars.len() };
                 grammars.splice(at..at, read(places[0])?);

@@ -15,7 +15,8 @@ use crate::plan::HostProfile;
 pub struct ListedCase {
     pub id: String,
     pub title: String,
-    pub source: Arc<Source>,
+    /// Its own file, and those of the steps that it includes.
+    pub sources: Vec<Arc<Source>>,
     pub is_slow: bool,
     /// Every reason for which the host would skip it.
     pub skips: Vec<String>,
@@ -39,7 +40,7 @@ pub fn list(bundle: &Bundle, options: &Options, host: Option<&String>) -> Result
         ListedCase {
             id: case.id.clone(),
             title: case.title.clone(),
-            source: Arc::clone(&case.source),
+            sources: [&case.source].into_iter().chain(&case.included).cloned().collect(),
             is_slow: case.is_slow(),
             needs_capabilities: case
                 .needs

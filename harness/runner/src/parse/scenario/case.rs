@@ -60,6 +60,8 @@ pub struct Case {
     /// A digest of all that decides what is executed. An edit to its checks leaves it as it is.
     pub fingerprint: String,
     pub source: Arc<Source>,
+    /// The files of the steps that it includes.
+    pub included: Vec<Arc<Source>>,
 }
 
 /// What the host finds when it starts.

@@ -29,7 +29,7 @@ use crate::results::Level;
 pub struct Context<'a> {
     pub rulebook: &'a Rulebook,
     /// The files of shared steps, by id.
-    pub shared_steps: &'a IndexMap<String, Source>,
+    pub shared_steps: &'a IndexMap<String, Arc<Source>>,
     /// The scenario comes with hostcheck.
     pub is_bundled: bool,
 }
@@ -50,6 +50,7 @@ pub fn load(
             context,
             variables,
             mocks: Vec::new(),
+            included: Vec::new(),
             placeholders: BTreeSet::new(),
             fingerprint: Fingerprint::default(),
         };
@@ -87,6 +88,7 @@ struct Reader<'a> {
     context: &'a Context<'a>,
     variables: &'a Variables<'a>,
     mocks: Vec<String>,
+    included: Vec<Arc<Source>>,
     placeholders: BTreeSet<String>,
     fingerprint: Fingerprint,
 }
@@ -131,6 +133,7 @@ impl<'a> Reader<'a> {
             placeholders: self.placeholders,
             fingerprint: self.fingerprint.finish(),
             source: Arc::clone(self.source),
+            included: self.included,
             id,
             title,
             rules,
@@ -194,6 +197,7 @@ impl<'a> Reader<'a> {
         let files = self.context.shared_steps;
         let unknown = || format!("there is no `{id}.steps.toml`{}", suggestion(id, files.keys()));
         let shared = files.get(id).ok_or_else(|| refuse((at.key("include"), unknown())))?;
+        self.included.push(Arc::clone(shared));
         let variables = match table.remove("with").map(Spanned::into_inner) {
             Some(DeValue::Table(more)) => self.variables.with(more),
             _ => self.variables.clone(),
