@@ -118,7 +118,8 @@ fn show(event: CheckupEvent<'_>) {
             say(foreign(&format!("{name} {version} ({})", program.display())))
         }
         CheckupEvent::KeysWithoutEffect(keys) => say(format_args!(
-            "\n{BAD}No effect:{BAD:#} {}\nMend or remove these keys, or a run will blame the host for them.",
+            "\n{BAD}No effect:{BAD:#} {}\nA run will blame the host for these keys. That is right if they are as its \
+             manual gives them. Otherwise mend or remove them.",
             foreign(&keys.join(", "))
         )),
         CheckupEvent::Works(name) => say(format_args!("{GOOD}  ok{GOOD:#}  {name}")),

@@ -174,8 +174,9 @@ impl Prompt {
             if self.tools.iter().any(|it| it.mock.as_ref() == Some(mock) && it.tool.as_ref() == Some(tool)) {
                 continue;
             }
+            // Some hosts put a prefix before the two names, and some a hash after them.
             let candidates = self.tools.iter_mut().filter(|offered| {
-                let is_joined = letters(&offered.name).ends_with(&letters(&format!("{mock}{tool}")));
+                let is_joined = letters(&offered.name).contains(&letters(&format!("{mock}{tool}")));
                 offered.mock.is_none() && (is_joined || offered.name == *tool)
             });
             // The bare name comes last, since it may be that of one of the host's own tools.

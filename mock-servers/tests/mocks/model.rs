@@ -132,6 +132,15 @@ async fn side_requests_use_no_calls_and_a_miss_is_passed_over() {
 }
 
 #[tokio::test]
+async fn a_tool_without_a_description_is_found_under_a_name_that_ends_in_a_hash() {
+    let provider = Provider::new(json!([{ "mock": "docs", "tool": "bare" }]));
+    let script = "tools = [{ name = 'bare', omit = ['description'] }]";
+    let _mock = Mock::new("docs", toml::from_str(script).unwrap(), provider.journal.clone());
+    provider.ask("/v1/messages", json!({ "tools": [{ "name": "bare" }, { "name": "docs_bare_3fd3c7" }] })).await;
+    assert_eq!(field(&provider.journal, "model_call", "name"), json!(["docs_bare_3fd3c7"]));
+}
+
+#[tokio::test]
 async fn only_a_strict_model_rejects() {
     let image = |kind| json!([{ "content": [{ "type": "image", "source": { "media_type": kind, "data": PNG } }] }]);
     for (request, rejected) in [

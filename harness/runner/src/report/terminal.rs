@@ -32,6 +32,11 @@ pub fn case_line(case: &CaseResult) -> String {
         let headline = cause(case).lines().next().unwrap_or_default();
         line += &format!("  {DIM}({}){DIM:#}", inline(&abridged(headline, 200)));
     }
+    // A pass must not seem to vouch for a rule that the case never tested.
+    let untested = Vec::from_iter(case.rules.iter().filter(|rule| !case.upholds(rule)).map(String::as_str));
+    if status == Status::Pass && !untested.is_empty() {
+        line += &format!("  {DIM}(not tested: {}){DIM:#}", inline(&untested.join(", ")));
+    }
     line
 }
 

@@ -163,7 +163,7 @@ fn note_untested(result: &mut CaseResult) {
     let own_failure = result.failures.iter().find(|failure| failure.kind != FailureKind::Always);
     let message = match (result.outcome, own_failure) {
         (Outcome::Skip, _) => result.reason.clone().unwrap_or_default(),
-        (_, Some(failure)) => format!("the case ended when `{}` failed", failure.rule),
+        (_, Some(failure)) => format!("the case failed `{}`, so it vouches for no other rule", failure.rule),
         _ => return,
     };
     let is_blamed = |rule: &String| result.failures.iter().any(|failure| failure.rule == *rule);
