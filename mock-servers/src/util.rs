@@ -19,7 +19,8 @@ pub fn random_id() -> String {
 
 /// Enough of some bytes to recognise them by.
 pub fn excerpt(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]).into_owned()
+    let (kept, rest) = bytes.split_at(bytes.len().min(4096));
+    format!("{}{}", String::from_utf8_lossy(kept), if rest.is_empty() { "" } else { "…" })
 }
 
 pub fn ensure(holds: bool, problem: &str) -> Result<(), String> {

@@ -7,6 +7,7 @@ mod basis;
 mod capture;
 mod checks;
 mod events;
+mod failure_words;
 mod files;
 mod finding;
 mod invariants;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use hostcheck_mocks::{Event, MAIN_CONVERSATION, OfferedTool};
 
+use super::failure_words::tells_of_failure;
 use super::finding::Findings;
 use crate::evidence::Observed;
 use crate::parse::check::{ModelCheck, ResultCheck};
@@ -102,6 +103,15 @@ fn judge_result(wanted: &ResultCheck, at: &KeyPath, call: usize, events: &[&Obse
                             at.key("is_error"),
                             format_args!("a result {expected}"),
                             format_args!("one {seen}, with {text:?}"),
+                        );
+                    }
+                    let has_failed = *is_error == Some(true) || tells_of_failure(text);
+                    if wanted.failed.is_some_and(|wanted| wanted != has_failed) {
+                        let which = |failed| if failed { "tells" } else { "does not tell" };
+                        findings.add(
+                            at.key("failed"),
+                            format_args!("a result that {} of a failure, by a flag or in words", which(!has_failed)),
+                            format_args!("one that {} of one, with {text:?}", which(has_failed)),
                         );
                     }
                 });

@@ -32,10 +32,12 @@ pub fn case_line(case: &CaseResult) -> String {
         let headline = cause(case).lines().next().unwrap_or_default();
         line += &format!("  {DIM}({}){DIM:#}", inline(&abridged(headline, 200)));
     }
-    // A pass must not seem to vouch for a rule that the case never tested.
-    let untested = Vec::from_iter(case.rules.iter().filter(|rule| !case.upholds(rule)).map(String::as_str));
-    if status == Status::Pass && !untested.is_empty() {
-        line += &format!("  {DIM}(not tested: {}){DIM:#}", inline(&untested.join(", ")));
+    // A pass must not seem to vouch for more than the case tested.
+    for (partly, label) in [(false, "not tested"), (true, "partly tested")] {
+        let rules = Vec::from_iter(case.untested.iter().filter(|it| it.partly == partly).map(|it| it.rule.as_str()));
+        if status == Status::Pass && !rules.is_empty() {
+            line += &format!("  {DIM}({label}: {}){DIM:#}", inline(&rules.join(", ")));
+        }
     }
     line
 }

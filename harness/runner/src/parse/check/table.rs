@@ -224,9 +224,11 @@ pub struct ResultCheck {
     pub text: Option<Text>,
     /// Judged only where the model API has such a flag.
     pub is_error: Option<bool>,
+    /// The model is told that the call failed, by that flag or in words.
+    pub failed: Option<bool>,
 }
 
-fill_fields!(ResultCheck { text, is_error });
+fill_fields!(ResultCheck { text, is_error, failed });
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -9,6 +9,8 @@ const DELAY_MS: u32 = 6000;
 const SHORT_LIMIT_MS: u32 = 2000;
 const LONG_LIMIT_MS: u32 = 40_000;
 
+const SERVERS_TO_FIND: u32 = 8;
+
 const IS_LISTED: &str = "[[step]]\nturn = {}\nexpect.mock.probe.listed = true";
 const CALL: &str = "[[step]]\nturn.calls = [{ mock = 'probe', tool = 'echo' }]";
 const ANOTHER_SERVER: &str = "[mock.other]\ntools = ['echo']\n[server.other]";
@@ -48,9 +50,23 @@ pub fn trials(adapter: &Adapter) -> Vec<KeyTrial> {
     trials.extend(adapter.server.keys().flat_map(|transport| of_server(adapter, *transport)));
     trials.extend(adapter.setting.keys().flat_map(|setting| of_setting(adapter, *setting)));
     trials.extend(adapter.command.keys().filter_map(|command| of_command(adapter, *command)));
+    trials.extend((!adapter.tools.search.is_empty()).then(of_search));
     trials.extend(of_references(adapter));
     trials.extend(adapter.interfaces().flat_map(|(name, interface)| of_interface(name, interface)));
     trials
+}
+
+/// A search that finds one tool may still stop at the end of its first page.
+fn of_search() -> KeyTrial {
+    let numbers = || 1..=SERVERS_TO_FIND;
+    let server = |n| format!("[mock.probe{n}]\ntools = ['echo{n}']\n[server.probe{n}]\n");
+    let tools = Vec::from_iter(numbers().map(|n| format!("probe{n}/echo{n}")));
+    let scenario = format!(
+        "{}[[step]]\nturn = {{}}\nexpect.model.offered = {tools:?}\n",
+        String::from_iter(numbers().map(server))
+    );
+    let advice = "The search must find every tool at once. If its results come in pages, ask for a larger page.";
+    trial("tools.search", "the tools of many servers are found", advice, scenario)
 }
 
 fn of_server(adapter: &Adapter, transport: Transport) -> Vec<KeyTrial> {

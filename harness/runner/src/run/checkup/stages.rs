@@ -28,9 +28,10 @@ pub fn stages(adapter: &Adapter) -> Vec<Stage> {
         stage(
             "reads our config",
             "turn = {}\nexpect.mock.probe.started = true",
-            "The host did not start the server. If it stopped early, mend `command.turn` (or `command.connect`), or give \
-             it what it asks for in `env` or `file`. Otherwise compare the file above with one that works, and mend \
-             `scope.user` and `server.stdio`. A host that starts no servers in an untrusted folder needs `setting.trust`.",
+            "The host must start the server and then end. If it stops early or never ends, mend `command.turn` (or \
+             `command.connect`), or give it what it asks for in `env` or `file`. Otherwise compare the file above with \
+             one that works, and mend `scope.user` and `server.stdio`. A host that starts no servers in an untrusted \
+             folder needs `setting.trust`.",
         ),
         stage(
             "reaches a mock",
