@@ -133,6 +133,13 @@ fn correct_clients_are_blamed_for_nothing() {
 }
 
 #[test]
+fn a_call_that_starts_only_its_own_server_is_not_blamed_for_the_others() {
+    let clients = Clients::new().with("direct", "no-model", "env.CALLS_ONE_SERVER = '1'");
+    let [whole, direct] = clients.run(["no-model", "direct"], "portable/limits/many-servers");
+    assert_eq!([&whole.cases[0]["outcome"], &direct.cases[0]["outcome"]], ["pass", "skip"]);
+}
+
+#[test]
 fn a_project_file_that_the_host_never_reads_passes_no_case_on_trust() {
     let clients = Clients::new()
         .with("wary", "2025-11-25", "features = ['trust.project']")

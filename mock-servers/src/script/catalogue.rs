@@ -66,6 +66,13 @@ impl Validate for Tool {
 }
 
 impl Tool {
+    /// Whether the script gives any of what a list says of it, beyond its name.
+    pub(super) fn is_described(&self) -> bool {
+        let has_json = [&self.input_schema, &self.output_schema, &self.meta].iter().any(|member| member.is_some());
+        let has_others = !self.extra.is_empty() || !self.omit.is_empty() || self.copies.is_some();
+        has_json || has_others || self.description.is_some() || self.read_only.is_some()
+    }
+
     pub(super) fn count(&self) -> u16 {
         self.copies.map_or(1, NonZeroU16::get)
     }

@@ -15,6 +15,7 @@ mod host_processes;
 mod log;
 mod observe;
 mod port;
+mod printed_url;
 mod process;
 mod readiness;
 mod recorder;

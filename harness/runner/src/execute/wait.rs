@@ -7,6 +7,7 @@ use tokio::sync::watch;
 
 use super::acp::AcpClient;
 use super::host_processes::HostProcesses;
+use super::printed_url;
 use super::readiness::{Awaited, HostState};
 use super::recorder::Recorder;
 use super::settling::{SAMPLE_INTERVAL, Settling};
@@ -182,16 +183,12 @@ impl<'a> Watcher<'a> {
         self.recorder.step().process.filter(|process| self.hosts.ending(*process).is_none())
     }
 
-    /// The last authorization request that the step's process printed. Each has a `client_id`, unlike other links.
+    /// The last authorization request that the step's process printed.
     pub fn printed_url(&self) -> Option<String> {
         let printed = self.recorder.output_since(Cursor::default());
         let complete_lines =
             [&printed.stdout, &printed.stderr].map(|text| text.rsplit_once('\n').unwrap_or_default().0);
-        let ends_a_url = |character: char| character.is_whitespace() || "\"'<>".contains(character);
-        let words = complete_lines.into_iter().flat_map(|text| text.split(ends_a_url));
-        let mut requests =
-            words.filter(|word| word.contains("client_id=")).filter_map(|it| Some(&it[it.find("http")?..]));
-        requests.next_back().map(str::to_owned)
+        complete_lines.into_iter().rev().find_map(printed_url::last_in).map(str::to_owned)
     }
 
     pub async fn next_change(&mut self) -> Result<(), Stop> {

@@ -112,7 +112,8 @@ impl<'a> Commands<'a, '_> {
     fn turn_without_model(&mut self, calls: &[Call]) -> Option<(CommandName, Locals)> {
         let locals = match calls {
             [] => return Some((CommandName::Connect, Locals::new())),
-            [call] => self.call_locals(call),
+            // Only a model can wait for a barrier or release one.
+            [call] if call.hold.is_none() && call.release.is_none() => self.call_locals(call),
             _ => None,
         };
         if locals.is_none() {

@@ -93,6 +93,8 @@ def main() -> None:
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     speaks = SPEAKS[os.environ["SPEAKS"]]
     entries = config.load(trust_project="TRUST_PROJECT" in os.environ)
+    if "CALLS_ONE_SERVER" in os.environ and sys.argv[1] == "call":
+        entries = {name: entry for name, entry in entries.items() if name == sys.argv[2]}
     servers = [Server(name, Session(entry, speaks)) for name, entry in entries.items()]
     try:
         run(servers, sys.argv[1:])

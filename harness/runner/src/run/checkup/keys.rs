@@ -122,7 +122,8 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
             one("a server starts in its folder", scenario(transport, "", "cwd = '{{project}}/inner'", steps))
         }
         SettingName::Deny => {
-            let steps = format!("{CALL}\nexpect.mock.probe = {{ listed = true, called = [] }}");
+            // A client may refuse the call before it starts the server, so a turn without one shows that it works.
+            let steps = format!("{CALL}\nexpect.mock.probe.called = []\n{IS_LISTED}");
             one("a denied tool is not called", scenario(transport, "", "deny = ['echo']", &steps))
         }
         SettingName::ClientId => {

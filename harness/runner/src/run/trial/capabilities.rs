@@ -1,5 +1,6 @@
 //! What a host can do. Each probe runs when a case first needs it.
 
+use super::call_command;
 use super::decider::{Decider, EvidenceSource, Halt, Judged, reasons_to_skip};
 use crate::judge::Verdict;
 use crate::parse::scenario::Case;
@@ -9,7 +10,9 @@ use crate::run::measurements::{Measurement, ProbeResult, measurement};
 impl<'a, Source: EvidenceSource> Decider<'a, Source> {
     pub(super) fn require_capabilities(&mut self, case: &Case) -> Result<(), Halt> {
         let (rulebook, mut reasons) = (&self.corpus.rulebook, Vec::new());
-        for (name, capability) in case.needs.iter().filter_map(|need| rulebook.capabilities.get_key_value(need)) {
+        let of_calls = if self.host.adapter.model { Vec::new() } else { call_command::assumed_by(case) };
+        let needs = case.needs.iter().map(String::as_str).chain(of_calls);
+        for (name, capability) in needs.filter_map(|need| rulebook.capabilities.get_key_value(need)) {
             match self.measure(name)? {
                 Some(Measurement::Lacking(_)) => {
                     reasons.push(SkipReason::Capability { name: name.clone(), meaning: capability.meaning.clone() });

@@ -2,6 +2,7 @@
 //!
 //! A run and `hostcheck judge` decide alike. They differ only in where the evidence comes from.
 
+mod call_command;
 mod capabilities;
 mod decider;
 mod eras;
