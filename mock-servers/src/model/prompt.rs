@@ -31,6 +31,8 @@ pub enum Part {
     Text(String),
     Media(Media),
     Result(ToolResult),
+    /// A block of MCP that the host did not convert, and that the API does not have. The model sees nothing of it.
+    Unconverted,
 }
 
 #[derive(Clone)]
@@ -48,6 +50,7 @@ pub struct ToolResult {
     pub text: String,
     pub is_error: Option<bool>,
     pub media: Vec<Media>,
+    pub has_unconverted: bool,
     /// The tools that it loads, where the API has results of that kind.
     pub tools: Vec<OfferedTool>,
 }
@@ -95,7 +98,8 @@ impl Media {
 impl ToolResult {
     pub fn new(id: &Value, content: Vec<Part>) -> Self {
         let media = content.iter().flat_map(Part::media).cloned().collect();
-        Self { id: id.as_str().map(str::to_owned), text: join(&content), media, ..Self::default() }
+        let has_unconverted = content.iter().any(Part::has_unconverted);
+        Self { id: id.as_str().map(str::to_owned), text: join(&content), media, has_unconverted, ..Self::default() }
     }
 
     pub fn answers(&self, call: &ToolUse) -> bool {
@@ -109,11 +113,15 @@ impl Part {
         matches!(self, Self::Text(text) if text.trim() == FINAL_TEXT)
     }
 
+    pub fn has_unconverted(&self) -> bool {
+        matches!(self, Self::Unconverted | Self::Result(ToolResult { has_unconverted: true, .. }))
+    }
+
     pub fn media(&self) -> &[Media] {
         match self {
             Self::Media(media) => std::slice::from_ref(media),
             Self::Result(result) => &result.media,
-            Self::Assistant | Self::Text(_) => &[],
+            Self::Assistant | Self::Text(_) | Self::Unconverted => &[],
         }
     }
 }
@@ -235,7 +243,7 @@ impl Prompt {
                 Part::Media(media) => {
                     results[since_assistant..].last_mut().into_iter().for_each(|last| last.media.push(media.clone()));
                 }
-                Part::Text(_) => {}
+                Part::Text(_) | Part::Unconverted => {}
             }
         }
         results

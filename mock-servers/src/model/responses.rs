@@ -70,6 +70,8 @@ pub fn block(block: &Value) -> Option<Part> {
         "input_image" => Media::from_url(&block["image_url"]),
         "image_url" => Media::from_url(&block["image_url"]["url"]),
         "input_file" => Media::from_url(&block["file_data"]),
+        "image" | "audio" | "resource" | "resource_link" => return Some(Part::Unconverted),
+        "file" if block["file"].is_null() => return Some(Part::Unconverted),
         "file" => Media::from_url(&block["file"]["file_data"]),
         "input_audio" if audio.is_null() => Media::from_url(&block["audio_url"]),
         "input_audio" => Media::inline(&format!("audio/{}", text(&audio["format"])).into(), &audio["data"]),

@@ -19,6 +19,7 @@ pub fn check(api: Api, prompt: &Prompt) -> Result<(), String> {
     for (tool, refusal) in prompt.tools.iter().zip(tool_refusals(api, &prompt.tools)) {
         refusal.map_or(Ok(()), |problem| Err(format!("tool `{}`: {problem}", tool.name)))?;
     }
+    ensure(!prompt.parts.iter().any(Part::has_unconverted), "a block has a type that this API does not have")?;
     prompt.parts.iter().flat_map(Part::media).try_for_each(|media| check_image(api, media))
 }
 

@@ -160,6 +160,19 @@ async fn only_a_strict_model_rejects() {
 }
 
 #[tokio::test]
+async fn an_mcp_block_that_is_sent_to_chat_completions_as_it_is_says_nothing_and_is_refused() {
+    let block = json!({ "type": "image", "mimeType": "image/png", "data": PNG });
+    let tools = json!([{ "function": { "name": "a" } }]);
+    let request = json!({ "tools": tools, "messages": [{ "role": "user", "content": [block] }] });
+    for strict in [false, true] {
+        let provider = Provider::new(json!([{ "name": "a", "strict": strict }]));
+        let answer = provider.ask("/v1/chat/completions", request.clone()).await;
+        assert_eq!(answer.contains("does not have"), strict);
+        assert!(!field(&provider.journal, "model_request", "text").to_string().contains("image"));
+    }
+}
+
+#[tokio::test]
 async fn responses_streams_turn_terse_after_the_muse_catalogue() {
     let provider = Provider::new(json!([{ "tool": "echo" }, { "tool": "echo" }]));
     let namespace = json!({ "type": "namespace", "name": "n", "tools": [{ "name": "x", "description": MARKED }] });

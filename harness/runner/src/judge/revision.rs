@@ -24,6 +24,15 @@ impl Revisions {
         self.0.iter().copied().max_by_key(binding)
     }
 
+    /// Asking for the modern revision does not make it the case's if no mock has it, unless a rule is about that asking.
+    pub fn drop_refused_probe(&mut self, case: &Case) {
+        let no_mock_has_it = !case.in_both_eras && case.mocks.values().all(|mock| mock.script.has_default_versions());
+        let is_about_it = case.revision_bound.iter().any(|rule| rule.revisions.iter().all(|it| is_modern(it)));
+        if no_mock_has_it && !is_about_it {
+            self.0.remove(MODERN);
+        }
+    }
+
     /// Where nothing is known, every rule binds.
     pub fn include_one_of(&self, rule: &Rule) -> bool {
         self.0.is_empty() || self.0.iter().any(|revision| rule.binds_in(revision))
