@@ -73,7 +73,8 @@ class Server:
 
     def needs_task(self, name: str) -> bool:
         is_required = (self.tools[name].get("execution") or {}).get("taskSupport") == "required"
-        return is_required and self.session.connected().revision == "2025-11-25"
+        is_declared = "call" in self.session.server_capabilities.get("tasks", {}).get("requests", {}).get("tools", {})
+        return is_required and is_declared and self.session.connected().revision == "2025-11-25"
 
     def mirrors_arguments(self) -> bool:
         return self.session.entry.type == "http" and self.session.connected().revision == MODERN
