@@ -123,7 +123,7 @@ fn of_setting(adapter: &Adapter, name: SettingName) -> Vec<KeyTrial> {
         }
         SettingName::Deny => {
             // A client may refuse the call before it starts the server, so a turn without one shows that it works.
-            let steps = format!("{CALL}\nexpect.mock.probe.called = []\n{IS_LISTED}");
+            let steps = format!("{CALL}\nexpect.mock.probe.called = []\n{IS_LISTED}\nexpect.whole_run = true");
             one("a denied tool is not called", scenario(transport, "", "deny = ['echo']", &steps))
         }
         SettingName::ClientId => {
