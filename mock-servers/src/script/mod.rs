@@ -41,12 +41,12 @@ impl Script {
         distinct(self.0.tool_names())
     }
 
-    /// How the mock is to speak TLS, if the script says.
     /// Whether its list of tools has pages, or says more of a tool than the mock would by itself.
     pub fn lists_more_than_names(&self) -> bool {
         self.0.page_size.is_some() || self.0.tools.iter().any(|tool| tool.is_described())
     }
 
+    /// How the mock is to speak TLS, if the script says.
     pub fn tls(&self) -> Option<&network::TlsOptions> {
         self.0.http.tls.as_ref()
     }
