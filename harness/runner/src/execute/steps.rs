@@ -22,6 +22,7 @@ use crate::results::FailureKind;
 const GRACE_PERIOD: Duration = Duration::from_secs(3);
 
 pub struct StepRunner<'a> {
+    case: &'a Case,
     fixture: &'a Fixture,
     pub watcher: Watcher<'a>,
     progress: Progress<'a>,
@@ -29,7 +30,7 @@ pub struct StepRunner<'a> {
 
 impl<'a> StepRunner<'a> {
     pub fn new(case: &'a Case, fixture: &'a Fixture, watcher: Watcher<'a>) -> Self {
-        Self { fixture, watcher, progress: Progress::new(case) }
+        Self { case, fixture, watcher, progress: Progress::new(case) }
     }
 
     /// Stops at the first step whose checks fail. Returns whether all held.
@@ -126,7 +127,7 @@ impl<'a> StepRunner<'a> {
             let (filled, of_captures) =
                 self.progress.capture(observation, &recorder.evidence, step).map_err(Stop::Error)?;
             recorder.look_at_files(self.fixture.plan.goal.as_ref().unwrap_or(&filled));
-            let revisions = || revisions_spoken(&recorder.evidence);
+            let revisions = || revisions_spoken(self.case, &recorder.evidence);
             let outcome = self.progress.assess(&filled, of_captures, &recorder.evidence, step, revisions);
             let is_final = outcome.all_held() && (!is_last || self.fixture.unmet_triggers().is_empty());
             let servers_may_stop = !self.watcher.hosts.any_runs() && running(&recorder.evidence.events) > 0;

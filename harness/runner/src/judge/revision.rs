@@ -25,7 +25,7 @@ impl Revisions {
     }
 
     /// Asking for the modern revision does not make it the case's if no mock has it, unless a rule is about that asking.
-    pub fn drop_refused_probe(&mut self, case: &Case) {
+    fn drop_refused_probe(&mut self, case: &Case) {
         let no_mock_has_it = !case.in_both_eras && case.mocks.values().all(|mock| mock.script.has_default_versions());
         let is_about_it = case.revision_bound.iter().any(|rule| rule.revisions.iter().all(|it| is_modern(it)));
         if no_mock_has_it && !is_about_it {
@@ -121,8 +121,10 @@ fn negotiations(evidence: &Evidence) -> HashMap<&str, Negotiation> {
     by_mock
 }
 
-pub fn revisions_spoken(evidence: &Evidence) -> Revisions {
-    Revisions(negotiations(evidence).into_values().flat_map(Negotiation::spoken).collect())
+pub fn revisions_spoken(case: &Case, evidence: &Evidence) -> Revisions {
+    let mut revisions = Revisions(negotiations(evidence).into_values().flat_map(Negotiation::spoken).collect());
+    revisions.drop_refused_probe(case);
+    revisions
 }
 
 /// The mocks that the host approached without a handshake, and never with one.

@@ -12,7 +12,7 @@ use crate::results::{Untested, Why};
 pub enum SkipReason {
     #[error("needs {needed}, and this is {actual}")]
     Os { needed: Os, actual: String },
-    #[error("needs {meaning}, which the adapter does not declare (feature `{name}`)")]
+    #[error("needs {meaning} (the adapter does not declare the feature `{name}`)")]
     Feature { name: String, meaning: String },
     #[error("needs {meaning}, which the host was measured to lack (capability `{name}`)")]
     Capability { name: String, meaning: String },

@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 import time
+import urllib.request
 from contextlib import suppress
 from typing import Any, Callable
 
@@ -276,14 +277,36 @@ def first_pages_only() -> None:
     on_result(list_others)
 
 
-@fault
-def fetches_icons() -> None:
+def on_links(follow: Callable[[Server, str], object]) -> None:
+    """Calls `follow` with each icon of a tool, and each reference of an argument."""
+
     @wrap(Server, "is_usable")
     def _(is_usable: Callable[..., bool], server: Server, tool: Json) -> bool:
-        for icon in tool.get("icons", []):
-            if icon["src"].startswith("http:"):
-                fetch(icon["src"], server.session.entry.headers)
+        icons = [icon["src"] for icon in tool.get("icons", [])]
+        references = [it["$ref"] for it in tool["inputSchema"].get("properties", {}).values() if "$ref" in it]
+        for url in icons + references:
+            follow(server, url)
         return is_usable(server, tool)
+
+
+@fault
+def fetches_plain_links() -> None:
+    on_links(lambda server, url: url.startswith("http:") and fetch(url, server.session.entry.headers))
+
+
+@fault
+def fetches_secure_links() -> None:
+    on_links(lambda _, url: url.startswith("https://localhost:") and fetch(url, {}))
+
+
+@fault
+def fetches_public_links() -> None:
+    def through_proxy(_: Server, url: str) -> None:
+        if ".hostcheck.test/" in url:
+            with suppress(OSError):
+                urllib.request.urlopen(url, timeout=2)
+
+    on_links(through_proxy)
 
 
 @fault

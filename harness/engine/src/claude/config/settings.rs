@@ -74,6 +74,7 @@ pub fn merge(files: Vec<(Source, Settings)>, trust: Trust) -> Merged {
     let managed_allowlist_only =
         files.iter().any(|(source, settings)| *source == Source::Managed && settings.allow_managed_mcp_servers_only);
     let mut merged = Merged { decisions: Decisions { trusted, ..Decisions::default() }, ..Merged::default() };
+    let mut local_approve_all = false;
     for (source, settings) in files {
         let decisions = &mut merged.decisions;
         decisions.rejected.extend(settings.disabled_mcpjson_servers);
@@ -92,20 +93,23 @@ pub fn merge(files: Vec<(Source, Settings)>, trust: Trust) -> Merged {
             merged.session_env.extend(env.clone());
             merged.enabled_plugins.extend(settings.enabled_plugins);
         }
-        let counts = trusted || !is_the_projects;
-        if counts || (source == Source::Local && local_approves) {
-            decisions.approve_all = settings.enable_all_project_mcp_servers.unwrap_or(decisions.approve_all);
-            decisions.approved.extend(settings.enabled_mcpjson_servers);
-        }
-        if !counts {
+        if is_the_projects && !trusted {
+            if source == Source::Local && local_approves {
+                local_approve_all = settings.enable_all_project_mcp_servers.unwrap_or(local_approve_all);
+                decisions.approved.extend(settings.enabled_mcpjson_servers);
+            }
             continue;
         }
+        decisions.approve_all = settings.enable_all_project_mcp_servers.unwrap_or(decisions.approve_all);
+        decisions.approved.extend(settings.enabled_mcpjson_servers);
         merged.permissions.allow.extend(settings.permissions.allow.written());
         merged.plugin_configs.extend(settings.plugin_configs);
         if !is_the_projects {
             merged.env.extend(env);
         }
     }
+    // Without trust, the local files do not rank among the others: either side can approve, and neither can refuse.
+    merged.decisions.approve_all |= local_approve_all;
     merged
 }
 

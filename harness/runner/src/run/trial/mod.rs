@@ -82,8 +82,7 @@ impl<Source: EvidenceSource> Decider<'_, Source> {
 
     fn execute(&mut self, case: &Case) -> Result<Execution, Halt> {
         let mut record = self.source.obtain(case)?;
-        let mut revisions = judge::revisions_spoken(&record.evidence);
-        revisions.drop_refused_probe(case);
+        let mut revisions = judge::revisions_spoken(case, &record.evidence);
         if revisions.0.is_empty() && !case.revision_bound.is_empty() && case.goal.is_none() {
             for (_, server) in case.mocked_servers() {
                 revisions.0.extend(self.usual_revision(server.transport)?);
