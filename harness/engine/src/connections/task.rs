@@ -52,8 +52,10 @@ pub(super) async fn follow(session: &ClientSession, created: &Value) -> Result<V
 pub(super) async fn follow_requested(session: &ClientSession, created: &Value) -> Result<Value, Failure> {
     let mut task = Running::new(session, created)?;
     let mut state = created.clone();
+    // The SDK reads each poll as a task of the extension, which has no `pollInterval`, so the first one stays.
+    let interval = created["pollInterval"].as_u64();
     while state["status"] == "working" {
-        state = task.poll_after(state["pollInterval"].as_u64()).await?;
+        state = task.poll_after(interval).await?;
     }
     task.has_ended = state["status"] != "input_required";
     let result = session.request("tasks/result", json!({ "taskId": task.id }), None).await;
